@@ -1,0 +1,14 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET GLOBAL systemc)
+pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
+find_package(Boost 1.74 REQUIRED COMPONENTS context program_options)
+find_package(fmt 9 REQUIRED)
+find_package(hwy 1.0 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(ZLIB REQUIRED)
+
+# Debian builds SystemC as C++17, and the library's symbols say so.
+set_property(TARGET PkgConfig::SystemC APPEND PROPERTY
+  INTERFACE_COMPILE_DEFINITIONS SC_CPLUSPLUS=201703L)

@@ -1,0 +1,5 @@
+# Ascend 910B1 (Atlas A2).
+extends: 910b2
+clock_mhz: 1850                 # documented
+l2:
+  gb_per_s: 5200                # documented: the vendor's estimate for reads

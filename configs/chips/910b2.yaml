@@ -1,0 +1,130 @@
+# Ascend 910B2 (Atlas A2). This file explains every key; docs/chips.md lists the sources.
+# Each value is marked:
+#   documented  by the vendor: a manual, a platform file, or a constant in its code
+#   measured    on a board, by someone who published it
+#   fitted      to published measurements
+#   assumed     here, for want of either
+# Times are in core cycles, sizes in bytes, and GB is 10^9 bytes.
+
+cube_cores: 24                  # documented; each comes with two vector cores
+clock_mhz: 1800                 # documented
+ieee_overflow: true             # assumed: CTRL[48] at the start, so that NaN is not hidden
+
+hbm:
+  bytes: 68719476736            # documented
+  gb_per_s: 1600                # documented; other vendor texts say 1750
+  efficiency: 0.93              # measured: all cores together stream 1490 GB/s
+  core_bytes_per_cycle: 78      # measured: one core streams 141 GB/s past a cold L2
+  latency: 150                  # assumed: what a miss adds
+
+l2:
+  bytes: 201326592              # documented
+  line_bytes: 512               # documented
+  sector_bytes: 128             # documented: the smallest request
+  gb_per_s: 5060                # assumed: the vendor's estimate of 5200, scaled by the clock
+
+launch:
+  fixed_us: 0.58                # measured: empty kernels on a 910B4
+  per_core_us: 0.041            # measured: the same
+
+buffers:
+  l1: 524288                    # documented
+  l0a: 65536                    # documented
+  l0b: 65536                    # documented
+  l0c: 131072                   # documented
+  ub: 196608                    # documented
+  bt: 1024                      # documented
+  fb: 2048                      # documented: the region for quant words
+
+# A rate of 0 means that the chip has no such path. Overhead keeps the pipe busy; latency only
+# delays the result.
+paths:
+  gm_to_l1:
+    bytes_per_cycle: 153        # documented
+    latency: 154                # measured: a small transfer takes 175, min_gm_cycles included
+  gm_to_l0a:
+    bytes_per_cycle: 153        # measured: about as gm_to_l1
+    latency: 154                # assumed
+  gm_to_l0b:
+    bytes_per_cycle: 153        # measured: about as gm_to_l1
+    latency: 154                # assumed
+  gm_to_ub:
+    bytes_per_cycle: 128        # documented
+    latency: 204                # measured
+  l1_to_gm:
+    bytes_per_cycle: 116        # documented
+    latency: 129                # assumed: as ub_to_gm
+  l0c_to_gm:
+    bytes_per_cycle: 121        # documented
+    latency: 69                 # measured
+  ub_to_gm:
+    bytes_per_cycle: 108        # documented
+    latency: 129                # measured
+  l1_to_l0a:
+    bytes_per_cycle: 256        # documented
+    overhead: 2                 # measured
+    latency: 20                 # assumed
+  l1_to_l0b:
+    bytes_per_cycle: 128        # documented
+    overhead: 2                 # measured
+    latency: 20                 # assumed
+  l1_to_bt:
+    bytes_per_cycle: 32         # documented
+    overhead: 2                 # assumed
+    latency: 20                 # assumed
+  l1_to_fb:
+    bytes_per_cycle: 32         # documented
+    overhead: 15                # measured
+    latency: 20                 # assumed
+  l0c_to_l1:
+    bytes_per_cycle: 128        # documented: 64 elements
+    overhead: 2                 # assumed
+    latency: 20                 # assumed
+
+scalar:
+  issue_cycles: 1               # assumed: for each instruction
+  queue_depth: 32               # documented for MTE1 and M, assumed for the rest
+
+sync:
+  flag_cycles: 1                # documented: the vendor's cost model, also for barriers
+  cross_core_latency: 500       # assumed
+  cross_wait_in_pipe: false     # documented: a cross-core wait stops the scalar unit
+
+mte:
+  min_gm_cycles: 21             # measured: between back-to-back small transfers
+  min_load_cycles: 1            # assumed: the shortest on-core copy
+  fill_bytes_per_cycle: 256     # assumed
+  fills_l0: true                # documented
+  load2d_v2: false              # documented: this chip has Load2D instead
+  img2col_turns_int8: false     # documented
+  square_transpose_bytes_per_cycle: 256  # documented: a cap on LoadDataWithTranspose
+  bf16_bias: false              # documented: whether L1 to BT widens bf16
+  bias_unit_bytes: 64           # documented: of the length field of L1 to BT
+  quant_unit_bytes: 128         # documented: of the length field of L1 to FB
+  negative_gm_gap: false        # documented: in a padded copy
+
+cube:
+  k_per_cycle:                  # of one 16 x 16 result
+    fp16: 16                    # documented
+    bf16: 16                    # documented
+    fp32: 4                     # documented
+    hf32: 8                     # documented
+    int8: 32                    # documented
+  overhead: 2                   # measured: back to back
+  latency: 21                   # measured: a lone mmad takes 23 over its ideal time
+  ordered_fractals: 10          # documented: smaller mmads on one tile need a barrier
+  hf32_mantissa_bits: 11        # documented
+  l0a_layout: zZ                # documented
+  gemv_optional: false          # documented: with m = 1, A is always read as a plain row
+
+fixpipe:
+  elements_per_cycle: 64        # documented
+  pre_shift: true               # documented
+  nz2dn: false                  # documented
+  scaled_floats: false          # documented: scaling fp32 to a float type, or int32 to bf16
+  any_form_to_l1: false         # documented: to L1 it must write NZ and narrow
+  nz_pitch_in_elements: false   # documented: the NZ pitch counts blocks
+  max_nd_rows: 8192             # documented
+  src_matrix_unit_bytes: 1024   # documented
+  max_src_matrix_pitch: 512     # documented
+  max_dst_matrix_pitch: 65535   # documented

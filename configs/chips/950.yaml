@@ -1,0 +1,122 @@
+# Ascend 950PR (9589). 910b2.yaml explains the keys and the marks.
+
+cube_cores: 32                  # documented
+clock_mhz: 1650                 # documented
+ieee_overflow: true             # assumed
+
+hbm:
+  bytes: 137438953472           # documented
+  gb_per_s: 1600                # documented
+  efficiency: 1.0               # measured: all cores together stream 1630 GB/s
+  core_bytes_per_cycle: 78      # assumed: as on A2
+  latency: 150                  # assumed
+
+l2:
+  bytes: 134217728              # documented
+  line_bytes: 512               # assumed: as on A2
+  sector_bytes: 128             # documented, second-hand
+  gb_per_s: 5200                # documented: the vendor's estimate for reads
+
+launch:
+  fixed_us: 1.2                 # measured: empty kernels
+  per_core_us: 0.014            # measured: the same
+
+buffers:
+  l1: 524288                    # documented
+  l0a: 65536                    # documented
+  l0b: 65536                    # documented
+  l0c: 262144                   # documented
+  ub: 262144                    # documented
+  bt: 4096                      # documented
+  fb: 4096                      # documented
+
+paths:
+  gm_to_l1:
+    bytes_per_cycle: 106        # documented
+    latency: 100                # measured: a small transfer takes 139, min_gm_cycles included
+  gm_to_l0a:
+    bytes_per_cycle: 0          # documented
+    latency: 0                  # documented
+  gm_to_l0b:
+    bytes_per_cycle: 0          # documented
+    latency: 0                  # documented
+  gm_to_ub:
+    bytes_per_cycle: 106        # documented
+    latency: 178                # measured
+  l1_to_gm:
+    bytes_per_cycle: 0          # documented
+    latency: 0                  # documented
+  l0c_to_gm:
+    bytes_per_cycle: 85         # documented
+    latency: 97                 # measured
+  ub_to_gm:
+    bytes_per_cycle: 86         # documented
+    latency: 239                # measured
+  l1_to_l0a:
+    bytes_per_cycle: 256        # documented
+    overhead: 0                 # measured
+    latency: 20                 # assumed
+  l1_to_l0b:
+    bytes_per_cycle: 256        # documented
+    overhead: 0                 # measured
+    latency: 20                 # assumed
+  l1_to_bt:
+    bytes_per_cycle: 32         # documented
+    overhead: 0                 # assumed
+    latency: 20                 # assumed
+  l1_to_fb:
+    bytes_per_cycle: 32         # documented
+    overhead: 15                # measured
+    latency: 20                 # assumed
+  l0c_to_l1:
+    bytes_per_cycle: 128        # documented
+    overhead: 0                 # assumed
+    latency: 20                 # assumed
+
+scalar:
+  issue_cycles: 1               # assumed
+  queue_depth: 32               # assumed: as on A2
+
+sync:
+  flag_cycles: 1                # assumed: as on A2
+  cross_core_latency: 500       # assumed
+  cross_wait_in_pipe: true      # documented
+
+mte:
+  min_gm_cycles: 39             # measured
+  min_load_cycles: 7            # measured
+  fill_bytes_per_cycle: 256     # assumed
+  fills_l0: false               # documented
+  load2d_v2: true               # documented
+  img2col_turns_int8: true      # documented
+  square_transpose_bytes_per_cycle: 128  # documented
+  bf16_bias: true               # documented
+  bias_unit_bytes: 32           # documented
+  quant_unit_bytes: 64          # documented
+  negative_gm_gap: true         # documented
+
+cube:
+  k_per_cycle:
+    fp16: 16                    # documented
+    bf16: 16                    # documented
+    fp32: 1                     # documented
+    hf32: 8                     # documented
+    int8: 32                    # documented
+  overhead: 0                   # measured: 0.3
+  latency: 21                   # assumed: as on A2
+  ordered_fractals: 10          # documented
+  hf32_mantissa_bits: 10        # documented
+  l0a_layout: zN                # documented
+  gemv_optional: true           # documented
+
+fixpipe:
+  elements_per_cycle: 64        # documented
+  pre_shift: false              # documented
+  nz2dn: true                   # documented
+  scaled_floats: true           # documented
+  any_form_to_l1: true          # documented
+  nz_pitch_in_elements: true    # documented
+  max_nd_rows: 65535            # documented
+  src_matrix_unit_bytes: 64     # documented
+  max_src_matrix_pitch: 65535   # documented
+  max_dst_matrix_pitch: 4294967295  # documented

@@ -1,0 +1,139 @@
+#include "cubesim/sim/data/copy.h"
+
+#include <array>
+#include <cstring>
+
+#include "cubesim/sim/data/dtype.h"
+#include "cubesim/sim/support/simd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cubesim/sim/data/copy.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace cubesim::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+void copy_rows(std::byte* dst, Index dst_pitch, const std::byte* src, Index src_pitch, Index rows,
+               Index bytes) {
+  if (dst_pitch == bytes && src_pitch == bytes) {
+    std::memcpy(dst, src, rows * bytes);
+  } else if (bytes == kBlockBytes) {  // A constant size makes each copy one move.
+    for (Index i = 0; i < rows; ++i)
+      std::memcpy(dst + i * dst_pitch, src + i * src_pitch, kBlockBytes);
+  } else {
+    for (Index i = 0; i < rows; ++i) std::memcpy(dst + i * dst_pitch, src + i * src_pitch, bytes);
+  }
+}
+
+template <class T>
+constexpr Index kSquare = HWY_TARGET == HWY_SCALAR ? 1 : 16 / sizeof(T);
+
+// Interleaving the two halves of the rows log2(n) times transposes an n x n square.
+template <class T>
+HWY_INLINE void transpose_square(std::byte* dst, Index dst_pitch, const std::byte* src,
+                                 Index src_pitch) {
+#if HWY_TARGET == HWY_SCALAR
+  (void)dst_pitch, (void)src_pitch;
+  std::memcpy(dst, src, sizeof(T));
+#else
+  constexpr Index kSide = kSquare<T>;
+  constexpr hn::Full128<T> kRow;
+  constexpr hn::Full128<std::uint8_t> kBytes;
+  std::array<hn::Vec<decltype(kRow)>, kSide> rows;
+#pragma GCC unroll 16
+  for (Index i = 0; i < kSide; ++i) {
+    rows[i] =
+        hn::BitCast(kRow, hn::LoadU(kBytes, reinterpret_cast<const uint8_t*>(src + i * src_pitch)));
+  }
+#pragma GCC unroll 4
+  for (Index width = 1; width < kSide; width *= 2) {
+    const auto before = rows;
+#pragma GCC unroll 8
+    for (Index i = 0; i < kSide / 2; ++i) {
+      rows[2 * i] = hn::InterleaveLower(kRow, before[i], before[i + kSide / 2]);
+      rows[2 * i + 1] = hn::InterleaveUpper(kRow, before[i], before[i + kSide / 2]);
+    }
+  }
+#pragma GCC unroll 16
+  for (Index i = 0; i < kSide; ++i) {
+    hn::StoreU(hn::BitCast(kBytes, rows[i]), kBytes,
+               reinterpret_cast<uint8_t*>(dst + i * dst_pitch));
+  }
+#endif
+}
+
+template <class T>
+void transpose_as(std::byte* dst, Index dst_pitch, const std::byte* src, Index src_pitch,
+                  Shape shape) {
+  constexpr Index kSide = kSquare<T>;
+  constexpr Index kSize = sizeof(T);
+  constexpr Index kBand = 64 / kSize;  // source rows that fill a cache line of the destination
+  const Shape squares{shape.rows / kSide * kSide, shape.cols / kSide * kSide};
+  for (const Span band : Cuts(squares.rows, kBand)) {
+    for (Index j = 0; j < squares.cols; j += kSide) {
+      for (Index i = band.begin; i < band.end(); i += kSide) {
+        transpose_square<T>(dst + j * dst_pitch + i * kSize, dst_pitch,
+                            src + i * src_pitch + j * kSize, src_pitch);
+      }
+    }
+  }
+  for (Index i = squares.cols == shape.cols ? squares.rows : 0; i < shape.rows; ++i) {
+    for (Index j = i < squares.rows ? squares.cols : 0; j < shape.cols; ++j) {
+      std::memcpy(dst + j * dst_pitch + i * kSize, src + i * src_pitch + j * kSize, kSize);
+    }
+  }
+}
+
+void transpose(std::byte* dst, Index dst_pitch, const std::byte* src, Index src_pitch, Shape shape,
+               Index element_bytes) {
+  switch (element_bytes) {
+    case 1: return transpose_as<std::uint8_t>(dst, dst_pitch, src, src_pitch, shape);
+    case 2: return transpose_as<std::uint16_t>(dst, dst_pitch, src, src_pitch, shape);
+    case 4: return transpose_as<std::uint32_t>(dst, dst_pitch, src, src_pitch, shape);
+    default: return transpose_as<std::uint64_t>(dst, dst_pitch, src, src_pitch, shape);
+  }
+}
+
+}  // namespace
+}  // namespace cubesim::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cubesim {
+
+void copy_rows(std::byte* dst, Index dst_pitch, const std::byte* src, Index src_pitch, Index rows,
+               Index bytes) {
+  CUBESIM_DISPATCH(copy_rows)(dst, dst_pitch, src, src_pitch, rows, bytes);
+}
+
+void transpose(std::byte* dst, Index dst_pitch, const std::byte* src, Index src_pitch, Shape shape,
+               Index element_bytes) {
+  CUBESIM_DISPATCH(transpose)(dst, dst_pitch, src, src_pitch, shape, element_bytes);
+}
+
+void copy_strided(std::byte* dst, Shape dst_strides, const std::byte* src, Shape src_strides,
+                  Shape shape, Index element_bytes) {
+  if (src_strides.cols != element_bytes && src_strides.rows == element_bytes) {
+    dst_strides = dst_strides.transposed();
+    src_strides = src_strides.transposed();
+    shape = shape.transposed();
+  }
+  const bool dense_rows = src_strides.cols == element_bytes;
+  if (dense_rows && dst_strides.cols == element_bytes) {
+    copy_rows(dst, dst_strides.rows, src, src_strides.rows, shape.rows, shape.cols * element_bytes);
+  } else if (dense_rows && dst_strides.rows == element_bytes) {
+    transpose(dst, dst_strides.cols, src, src_strides.rows, shape, element_bytes);
+  } else {
+    for (Index i = 0; i < shape.rows; ++i) {
+      copy_rows(dst + i * dst_strides.rows, dst_strides.cols, src + i * src_strides.rows,
+                src_strides.cols, shape.cols, element_bytes);
+    }
+  }
+}
+
+}  // namespace cubesim
+#endif

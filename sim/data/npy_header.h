@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "cubesim/sim/data/tensor.h"
+
+namespace cubesim {
+
+class InputFile;
+
+struct NpyHeader {
+  DType dtype;
+  Extents shape;
+  bool fortran_order;
+};
+
+/// Reads up to the data, and checks that exactly the data is left. Versions 1 to 3 are known.
+NpyHeader read_npy_header(InputFile& file);
+std::string format_npy_header(const NpyHeader& header);
+
+}  // namespace cubesim

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <fstream>
+#include <string>
+
+#include "cubesim/sim/support/index.h"
+
+namespace cubesim {
+
+/// A regular file whose errors name it.
+class InputFile {
+ public:
+  explicit InputFile(std::string path);
+
+  const std::string& path() const { return path_; }
+  Index remaining() const { return remaining_; }
+  void read(void* destination, Index bytes);
+  std::string read_text(Index bytes);
+
+ private:
+  std::string path_;
+  std::ifstream stream_;
+  Index remaining_ = 0;
+};
+
+}  // namespace cubesim
