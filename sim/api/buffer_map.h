@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cubesim/sim/config/chip.h"
+#include "cubesim/sim/isa/sync.h"
+
+namespace cubesim {
+
+/// Which tiles hold which bytes of one core's buffers, and which flag ids are taken.
+class BufferMap {
+ public:
+  struct Placement {
+    Address address;
+    Index bytes;
+    Where where;
+  };
+
+  explicit BufferMap(const Chip& chip) : chip_(chip) {}
+  /// Forgets the tiles and their names.
+  void reset();
+
+  /// The first gap that is large enough, or `offset`. Refuses a tile that does not fit.
+  Address place(Space space, std::string_view name, Index bytes, std::optional<Index> offset,
+                Where where);
+  void remove(const Address& address);
+  /// Another tile in scope that shares bytes with the one at `address`, if there is one.
+  const Placement* neighbour_under(const Address& address, Index bytes) const;
+  /// The region under which messages know a name.
+  int region_for(std::string_view name);
+
+  /// The lowest free id between two pipes. Refuses when all eight are taken.
+  Flag take_flag(Pipe from, Pipe to, std::string_view user, Where where);
+  void return_flag(const Flag& flag) { flags_[flag.from][flag.to] &= ~(1U << flag.id); }
+
+  const std::vector<std::string>& names() const { return names_; }
+
+ private:
+  const Chip& chip_;
+  PerSpace<std::vector<Placement>> tiles_{};  // by address
+  PerPipe<PerPipe<unsigned>> flags_{};
+  std::vector<std::string> names_{""};
+};
+
+}  // namespace cubesim

@@ -1,0 +1,52 @@
+#include "cubesim/sim/api/core.h"
+
+namespace cubesim {
+
+void Core::sync(const Flag& flag, Where where) {
+  set_flag(flag, where);
+  wait_flag(flag, where);
+}
+
+void Core::cross_wait(const CrossWait& op, Where where) {
+  issue(chip_.sync.cross_wait_in_pipe ? op.pipe : Pipe::S, op, where);
+}
+
+void Core::sync_all_cores(Where where) {
+  constexpr int kAllCubes = 11, kVectorsDone = 12, kVectorsGo = 13, kAllVectors = 14;
+  barrier_all(where);
+  const bool mixed = place_.mix == CoreMix::both;
+  if (kind() == CoreKind::vector) {
+    cross_set({mixed ? CrossMode::cube_vector : CrossMode::all_cores, Pipe::MTE3,
+               mixed ? kVectorsDone : kAllVectors},
+              where);
+    cross_wait({.id = mixed ? kVectorsGo : kAllVectors}, where);
+    return;
+  }
+  if (mixed) cross_wait({.id = kVectorsDone}, where);
+  cross_set({CrossMode::all_cores, Pipe::FIX, kAllCubes}, where);
+  cross_wait({.id = kAllCubes}, where);
+  if (mixed) cross_set({CrossMode::cube_vector, Pipe::FIX, kVectorsGo}, where);
+}
+
+void Core::set_atomic(Atomic atomic, DType dtype, Where where) {
+  modes_.atomic = atomic;
+  modes_.atomic_dtype = dtype;
+  issue(Pipe::S, SetModes{}, where);
+}
+
+void Core::set_hf32(Hf32 mode, Where where) {
+  modes_.hf32 = mode;
+  issue(Pipe::S, SetModes{}, where);
+}
+
+void Core::set_overflow(Overflow overflow, Where where) {
+  modes_.overflow = overflow;
+  issue(Pipe::S, SetModes{}, where);
+}
+
+void Core::fail(const std::string& reason, Where where) {
+  machine_.report({Diagnostic::Kind::illegal_instruction, {where}, reason});
+  throw Stopped{};
+}
+
+}  // namespace cubesim

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <functional>
+
+#include "cubesim/sim/api/buffer_map.h"
+#include "cubesim/sim/check/diagnostic.h"
+#include "cubesim/sim/isa/instruction.h"
+
+namespace cubesim {
+
+/// Which cores a block of a kernel runs on.
+enum class CoreMix : std::uint8_t {
+  cube,    // one cube core
+  vector,  // one vector core
+  both,    // a cube core and its two vector cores; the kernel runs on all three
+};
+
+/// The mode registers when a kernel starts, and as it must leave them.
+inline Modes initial_modes(const Chip& chip) {
+  return {.overflow = chip.ieee_overflow ? Overflow::ieee : Overflow::saturate};
+}
+
+/// Thrown through a kernel to end it once the launch has failed. Do not catch it.
+struct Stopped {};
+
+/// What executes a core's instructions.
+class Machine {
+ public:
+  /// The place for the next instruction of `pipe`, once its queue has room; null after a failure.
+  virtual Instruction* enqueue(Pipe pipe) = 0;
+  /// Returns once the scalar unit has run its own instructions; false after a failure.
+  virtual bool settle() = 0;
+  virtual void report(Diagnostic diagnostic) = 0;
+  /// Calls `look` with the start of a buffer, once what `pipe` has been given so far has run. The
+  /// pointer is null when only timing is simulated. It takes no time and orders nothing.
+  virtual void observe(Pipe pipe, Space buffer, std::function<void(const std::byte*)> look) = 0;
+
+ protected:
+  ~Machine() = default;
+};
+
+/// A kernel's handle on its core: one call for each hardware instruction. A call only queues its
+/// instruction; pipes run side by side, and only flags and barriers order them.
+class Core {
+ public:
+  struct Place {
+    CoreKind kind;
+    CoreMix mix;
+    Index block;
+    Index blocks;
+    int sub_block;
+  };
+  Core(Machine& machine, const Chip& chip, BufferMap& buffers, const Place& place)
+      : machine_(machine),
+        chip_(chip),
+        buffers_(buffers),
+        place_(place),
+        modes_(initial_modes(chip)) {}
+  Core(const Core&) = delete;
+  Core& operator=(const Core&) = delete;
+
+  const Chip& chip() const { return chip_; }
+  CoreKind kind() const { return place_.kind; }
+  /// Which of the launch's blocks this is.
+  Index block() const { return place_.block; }
+  Index blocks() const { return place_.blocks; }
+  /// Which of its block's two vector cores this is, in a launch on both kinds.
+  int sub_block() const { return place_.sub_block; }
+
+  void copy(const BlockCopy& op, Where where = {}) { transfer(op, where); }
+  void padded_copy(const PaddedCopy& op, Where where = {}) { transfer(op, where); }
+  void nd_to_nz(const NdToNz& op, Where where = {}) { issue(Pipe::MTE2, op, where); }
+  void fill(const Fill& op, Where where = {}) {
+    issue(op.dst.space == L1 ? Pipe::MTE2 : Pipe::MTE1, op, where);
+  }
+  void load_2d(const Load2d& op, Where where = {}) { transfer(op, where); }
+  void load_2d_v2(const Load2dV2& op, Where where = {}) { issue(Pipe::MTE1, op, where); }
+  void load_transposed(const LoadTransposed& op, Where where = {}) { issue(Pipe::MTE1, op, where); }
+  void load_3d(const Img2col& op, Where where = {}) { issue(Pipe::MTE1, op, where); }
+  void load_bias(const LoadBias& op, Where where = {}) { issue(Pipe::MTE1, op, where); }
+  void load_quant(const LoadQuant& op, Where where = {}) { issue(Pipe::FIX, op, where); }
+  void mmad(const Mmad& op, Where where = {}) { issue(Pipe::M, op, where); }
+  void fixpipe(const Fixpipe& op, Where where = {}) { issue(Pipe::FIX, op, where); }
+
+  void set_flag(const Flag& flag, Where where = {}) { issue(flag.from, SetFlag{flag}, where); }
+  void wait_flag(const Flag& flag, Where where = {}) { issue(flag.to, WaitFlag{flag}, where); }
+  /// A set and its wait: what `to` is given next follows what `from` has been given so far.
+  void sync(const Flag& flag, Where where = {});
+  void barrier(Pipe pipe, Where where = {}) { issue(pipe, Barrier{pipe}, where); }
+  void barrier_all(Where where = {}) { issue(Pipe::S, BarrierAll{}, where); }
+  void cross_set(const CrossSet& op, Where where = {}) { issue(op.pipe, op, where); }
+  void cross_wait(const CrossWait& op, Where where = {});
+  /// Waits until every core of the launch has finished its work so far. It uses cross-core ids
+  /// 11 to 14.
+  void sync_all_cores(Where where = {});
+
+  /// Turns later writes to GM into updates. Turn it off again before the kernel ends.
+  void set_atomic(Atomic atomic, DType dtype = DType::fp32, Where where = {});
+  void set_hf32(Hf32 mode, Where where = {});
+  void set_overflow(Overflow overflow, Where where = {});
+
+  /// Ends the launch as the chip would on an illegal instruction.
+  [[noreturn]] void fail(const std::string& reason, Where where = {});
+
+  // For the tile layer.
+  BufferMap& buffers() { return buffers_; }
+  Machine& machine() { return machine_; }
+  /// Returns false instead of throwing once the launch has failed, as destructors need.
+  template <class T>
+  bool try_issue(Pipe pipe, const T& op, Where where) {
+    Instruction* instruction = machine_.enqueue(pipe);
+    if (instruction == nullptr) return false;
+    instruction->op.emplace<T>(op);
+    instruction->modes = modes_;
+    instruction->where = where;
+    return pipe != Pipe::S || machine_.settle();
+  }
+
+ private:
+  template <class T>
+  void issue(Pipe pipe, const T& op, Where where) {
+    if (!try_issue(pipe, op, where)) throw Stopped{};
+  }
+  template <class T>
+  void transfer(const T& op, Where where) {
+    issue(pipe_between(op.src.space, op.dst.space), op, where);
+  }
+
+  Machine& machine_;
+  const Chip& chip_;
+  BufferMap& buffers_;
+  Place place_;
+  Modes modes_;
+};
+
+}  // namespace cubesim

@@ -1,0 +1,54 @@
+#include "cubesim/sim/api/plan.h"
+
+namespace cubesim {
+
+const ArrayInfo* Plan::given(std::string_view name) const {
+  const auto found = given_.find(name);
+  return found != given_.end() && found->second ? &*found->second : nullptr;
+}
+
+void Plan::infer_shape(std::string_view name, std::initializer_list<Param<Index>*> extents) const {
+  const ArrayInfo* array = given(name);
+  if (array == nullptr) return;
+  if (array->shape.size() < extents.size()) {
+    refuse("the input '{}' has the shape {}, but needs {} axes", name, to_string(array->shape),
+           extents.size());
+  }
+  auto extent = array->shape.end() - std::ssize(extents);
+  for (Param<Index>* parameter : extents) parameter->default_to(*extent++);
+}
+
+Format Plan::format_of(std::string_view name, Format fallback) const {
+  const ArrayInfo* array = given(name);
+  if (array == nullptr) return fallback;
+  return array->format.value_or(Format{array->dtype, fallback.layout, fallback.block});
+}
+
+Global Plan::input(std::string name, Format format, Extents shape, Generator generate) {
+  return add(
+      {std::move(name), GmRegion::Role::input, {format, std::move(shape)}, std::move(generate)});
+}
+
+Global Plan::output(std::string name, Format format, Extents shape) {
+  return add({std::move(name), GmRegion::Role::output, {format, std::move(shape)}, {}});
+}
+
+Global Plan::workspace(std::string name, Format format, Extents shape) {
+  return add({std::move(name), GmRegion::Role::workspace, {format, std::move(shape)}, {}});
+}
+
+Global Plan::add(Operand operand) {
+  Index bytes = Setting{operand.name, ""}.blame([&] { return operand.spec.bytes(); });
+  for (const Operand& other : operands_) {
+    if (other.name == operand.name) refuse("the kernel declares the tensor '{}' twice", other.name);
+    bytes += other.spec.bytes();
+  }
+  if (bytes > chip_.hbm.bytes) {
+    refuse("with '{}' {}, the tensors need {} B, and the HBM of {} has {} B", operand.name,
+           to_string(operand.spec.shape), bytes, chip_.name, chip_.hbm.bytes);
+  }
+  const TensorSpec& spec = operands_.emplace_back(std::move(operand)).spec;
+  return {static_cast<int>(operands_.size()), spec.format, spec.matrix()};
+}
+
+}  // namespace cubesim

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cubesim/sim/api/global.h"
+#include "cubesim/sim/config/chip.h"
+#include "cubesim/sim/config/parameter.h"
+#include "cubesim/sim/data/tensor_file.h"
+#include "cubesim/sim/isa/inspector.h"
+
+namespace cubesim {
+
+inline constexpr Index kDefaultInstructionLimit = 50'000'000;
+inline constexpr Index kMaxInstructionLimit = 2'000'000'000;
+
+/// What a kernel needs for one launch: its tensors, and how many blocks.
+class Plan {
+ public:
+  /// Fills an input that the user did not give. It finds the tensor already random.
+  using Generator = std::function<void(Tensor&)>;
+  struct Operand {
+    std::string name;
+    GmRegion::Role role;
+    TensorSpec spec;
+    Generator generate;
+  };
+  /// The inputs that the user gave, with their dtypes and shapes where those are known.
+  using Given = std::map<std::string, std::optional<ArrayInfo>, std::less<>>;
+
+  Plan(const Chip& chip, Given given) : chip_(chip), given_(std::move(given)) {}
+
+  const Chip& chip() const { return chip_; }
+  bool has_input(std::string_view name) const { return given_.contains(name); }
+  /// The dtype and shape of a given input, or null.
+  const ArrayInfo* given(std::string_view name) const;
+  /// Defaults parameters to the last axes of a given input: infer_shape("a", {&m, &k}).
+  void infer_shape(std::string_view name, std::initializer_list<Param<Index>*> extents) const;
+
+  /// The format of a given tensor, or else `fallback`. A file settles only the dtype.
+  Format format_of(std::string_view name, Format fallback) const;
+
+  Global input(std::string name, Format format, Extents shape, Generator generate = {});
+  Global output(std::string name, Format format, Extents shape);
+  /// GM that the kernel uses between its own steps. It starts unwritten.
+  Global workspace(std::string name, Format format, Extents shape);
+  const std::vector<Operand>& operands() const { return operands_; }
+
+  /// The blocks to launch; with 0, one for each core. More blocks than cores queue.
+  Index blocks = 0;
+  /// A launch that issues more is taken never to end. The user's own limit overrides it.
+  Index instruction_limit = kDefaultInstructionLimit;
+  /// The useful work, and the most that the chip can do in a cycle, for the report.
+  double flops = 0;
+  double peak_flops_per_cycle = 0;
+  /// A line on the tiles that were used, for the report.
+  std::string tile_text;
+
+ private:
+  Global add(Operand operand);
+
+  const Chip& chip_;
+  Given given_;
+  std::vector<Operand> operands_;
+};
+
+}  // namespace cubesim

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "cubesim/sim/check/scope.h"
+#include "cubesim/sim/check/touch_log.h"
+
+namespace cubesim {
+
+/// Finds accesses of one core that nothing orders, whatever this run's timing was.
+///
+/// Instructions may come in any order that respects their pipes and flags. Each pipe has a vector
+/// clock; an access is compared only with those that its clock does not cover.
+class RaceChecker {
+ public:
+  void begin_block(CheckScope& scope, int core, Index block);
+
+  void check(const Actor& actor, const Footprint& footprint, Cycles cycle);
+
+  /// What a flag that `pipe` sets, as instruction `serial`, tells its waiter.
+  void release(Pipe pipe, Serial serial, Clock& flag) const {
+    flag = clocks_[pipe];
+    flag.local[pipe] = serial;
+  }
+  void acquire(Pipe pipe, const Clock& flag) { clocks_[pipe].join(flag); }
+  void barrier(Pipe pipe, Serial serial) { clocks_[pipe].local[pipe] = serial; }
+  const Clock& clock(Pipe pipe) const { return clocks_[pipe]; }
+
+  /// The same, for flags between cores.
+  Snapshot release_to_cores(Pipe pipe, Serial serial) const;
+  void acquire_from_cores(Pipe pipe, const Snapshot& flag);
+
+ private:
+  struct Buffer {
+    PerPipe<TouchLog> reads;
+    PerPipe<TouchLog> writes;
+    unsigned readers = 0;  // a bit for each pipe
+    unsigned writers = 0;
+  };
+
+  void check_buffer(const Actor& actor, const Access& access, Cycles cycle);
+  void check_gm(const Actor& actor, const Access& access, Cycles cycle);
+  bool ordered_in_l0c(const Actor& earlier, const Actor& later) const;
+  bool ordered_before(const GmTouch& earlier, Pipe pipe) const;
+  void report(const GmTouch& earlier, const GmTouch& later, Cycles cycle) const;
+
+  CheckScope* scope_ = nullptr;
+  int core_ = 0;
+  Index block_ = 0;
+  PerPipe<Clock> clocks_{};
+  PerSpace<Buffer> buffers_{};
+  Serial last_final_mmad_ = 0;
+  std::vector<const GmTouch*> found_;
+};
+
+}  // namespace cubesim
