@@ -1,0 +1,171 @@
+#include "cubesim/models/core.h"
+
+namespace cubesim::model {
+
+CoreModule::CoreModule(const sc_core::sc_module_name& name, CoreId id, const Chip& chip,
+                       const Timebase& time, L2& l2, FlagExchange& exchange)
+    : sc_module(name), id(id), chip_(chip), time_(time), exchange_(exchange), tiles_(chip) {
+  pipes_[Pipe::S] = &scalar_;
+  for (const Pipe pipe : {Pipe::MTE2, Pipe::MTE1, Pipe::M, Pipe::V, Pipe::FIX, Pipe::MTE3}) {
+    if (!has_pipe(id.kind, pipe)) continue;
+    pipes_[pipe] = units_
+                       .emplace_back(std::make_unique<PipeQueue>(kUnitNames[pipe].data(), pipe,
+                                                                 chip.scalar.queue_depth))
+                       .get();
+    if (pipe == Pipe::MTE2 || pipe == Pipe::MTE3 || pipe == Pipe::FIX) {
+      pipes_[pipe]->port.emplace(pipe, chip, time, [this] { wake(); }).socket.bind(l2.add_port());
+    }
+  }
+  for (const Space buffer : kBuffers) {
+    if (owner(buffer) == id.kind)
+      buffers_[buffer] = std::make_unique<Buffer>(kSpaceNames[buffer].data(), chip.buffers[buffer]);
+  }
+}
+
+void CoreModule::begin_launch(Launch& launch, int position) {
+  launch_ = &launch;
+  position_ = position;
+  checks_ = launch.options.checks;
+  rules_.emplace(chip_, id.kind, launch.tensors);
+  issued_ = 0;
+  active_ = 0;
+  tiles_.reset();
+  for (PipeQueue* pipe : pipes_) {
+    if (pipe != nullptr) pipe->begin_launch();
+  }
+  for (const auto& buffer : buffers_) {
+    if (buffer) buffer->begin_launch();
+  }
+}
+
+void CoreModule::start_block(const Core::Place& place, Cycles start,
+                             std::function<void(Cycles)> on_end) {
+  scalar_.time = start;
+  flags_.reset();
+  unit_flags_.reset(chip_.buffers[L0C]);
+  races_.begin_block(launch_->scope, position_, place.block);
+  unwritten_.begin_block(launch_->scope, position_);
+  modes_ = initial_modes(chip_);
+  last_issued_ = nullptr;
+  scalar_.load([this, place, start, on_end = std::move(on_end)] {
+    run_block(place);
+    Cycles end = scalar_.time;
+    for (const auto& unit : units_) end = std::max({end, unit->free_at, unit->done_at});
+    active_ += end - start;
+    on_end(end);
+  });
+}
+
+void CoreModule::run_block(const Core::Place& place) {
+  try {
+    Core core(*this, chip_, tiles_, place);
+    kernel_returned_ = false;
+    launch_->body(core);
+    kernel_returned_ = true;
+    if (run_until([&] { return idle(); })) report_state_left_behind();
+  } catch (const Stopped&) {
+    launch_->stopped = true;
+  } catch (const RequestError&) {
+    launch_->abandon(std::current_exception());
+  } catch (const std::exception& error) {
+    report_death(Diagnostic::Kind::exception, fmt::format("threw \"{}\"", error.what()));
+  } catch (const boost::context::detail::forced_unwind&) {
+    throw;
+  } catch (...) {
+    report_death(Diagnostic::Kind::exception, "threw an exception");
+  }
+}
+
+void CoreModule::wake() {
+  if (!scalar_.running()) return;
+  if (const auto death = scalar_.resume(launch_->instructions))
+    report_death(Diagnostic::Kind::crash, *death);
+}
+
+bool CoreModule::idle() const {
+  return std::ranges::all_of(units_, [](const auto& unit) { return unit->empty(); });
+}
+
+// Runs on the fibre. Returns false once the launch has stopped.
+template <class Condition>
+bool CoreModule::run_until(Condition condition) {
+  while (!launch_->stopped) {
+    advance();
+    if (launch_->stopped) break;
+    if (condition()) return true;
+    scalar_.suspend();
+  }
+  return false;
+}
+
+Instruction* CoreModule::enqueue(Pipe pipe) {
+  // An instruction for a pipe that is not there goes to the scalar unit, which refuses it.
+  PipeQueue& queue = pipes_[pipe] != nullptr ? *pipes_[pipe] : scalar_;
+  if (++launch_->instructions >= launch_->next_checkpoint) [[unlikely]]
+    checkpoint();
+  if (launch_->stopped || (queue.full() && !run_until([&] { return !queue.full(); })))
+    return nullptr;
+  Entry& entry = queue.push();
+  entry.serial = ++issued_;
+  entry.time = scalar_.time = std::max(scalar_.time, entry.time) + chip_.scalar.issue_cycles;
+  scalar_.busy += chip_.scalar.issue_cycles;
+  last_issued_ = &entry;
+  return &entry.instruction;
+}
+
+bool CoreModule::settle() {
+  if (!run_until([&] { return scalar_.empty(); })) return false;
+  scalar_.time = std::max(scalar_.time, scalar_.free_at);
+  return true;
+}
+
+void CoreModule::checkpoint() {
+  constexpr Index kInterval = 1 << 16;
+  const Index limit = launch_->options.instruction_limit;
+  launch_->next_checkpoint = std::min(launch_->instructions + kInterval, limit + 1);
+  if (launch_->instructions > limit) {
+    Diagnostic fault(
+        Diagnostic::Kind::instruction_limit,
+        site_of(last_issued_ != nullptr ? last_issued_->instruction.where : Where{"", 0}, Pipe::S,
+                scalar_.time),
+        fmt::format("the launch passed its limit of {} instructions, here on {}", limit,
+                    to_string(id)));
+    fault.fix = "look for a loop that never ends, or raise the limit with --max-instructions";
+    return launch_->stop(std::move(fault));
+  }
+  try {
+    launch_->report_progress();
+  } catch (...) {
+    launch_->abandon(std::current_exception());
+  }
+}
+
+void CoreModule::report(Diagnostic diagnostic) {
+  diagnostic.core = id;
+  diagnostic.cycle = scalar_.time;
+  if (diagnostic.kind == Diagnostic::Kind::illegal_instruction) {
+    advance();
+    return launch_->stop(std::move(diagnostic));
+  }
+  const int other_line = diagnostic.notes.empty() ? 0 : diagnostic.notes.front().line;
+  launch_->findings.add(diagnostic.kind, {"", diagnostic.error.line}, {"", other_line},
+                        [&] { return diagnostic; });
+}
+
+void CoreModule::observe(Pipe pipe, Space buffer, std::function<void(const std::byte*)> look) {
+  (pipes_[pipe] != nullptr ? *pipes_[pipe] : scalar_).then([this, buffer, look = std::move(look)] {
+    if (!launch_->effects) return look(nullptr);
+    launch_->drain_effects();
+    look(buffers_[buffer]->all_bytes());
+  });
+}
+
+Datapath CoreModule::datapath() {
+  Datapath path{chip_, launch_->tensors, id.kind};
+  for (const Space buffer : kBuffers) {
+    if (buffers_[buffer]) path.buffers[buffer] = buffers_[buffer]->bytes();
+  }
+  return path;
+}
+
+}  // namespace cubesim::model

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <memory>
+
+#include "cubesim/models/flag_board.h"
+#include "cubesim/models/flag_exchange.h"
+#include "cubesim/models/memory/buffer.h"
+#include "cubesim/models/memory/l2.h"
+#include "cubesim/models/unit_flags.h"
+#include "cubesim/models/units/scalar.h"
+#include "cubesim/sim/check/race_checker.h"
+#include "cubesim/sim/check/unwritten_checker.h"
+
+namespace cubesim::model {
+
+/// A cube core or a vector core: a scalar unit, pipes and buffers.
+///
+/// It does not tick. An instruction is resolved (timed, checked and queued for its data effect) as
+/// soon as all that it waits for is resolved, so the core runs ahead of SystemC's time and meets it
+/// only at GM transfers and cross-core flags.
+///
+/// core.cpp runs the kernel, core_resolve.cpp resolves its instructions, and core_faults.cpp
+/// explains what went wrong.
+class CoreModule final : public sc_core::sc_module, Machine {
+ public:
+  CoreModule(const sc_core::sc_module_name& name, CoreId id, const Chip& chip, const Timebase& time,
+             L2& l2, FlagExchange& exchange);
+
+  /// `position` is this core's number among those of the launch.
+  void begin_launch(Launch& launch, int position);
+  void start_block(const Core::Place& place, Cycles start, std::function<void(Cycles end)> on_end);
+  /// Lets the core go on, after something that it may wait for has happened.
+  void wake();
+  bool in_block() const { return scalar_.running(); }
+  /// Adds a note for each pipe that is stuck.
+  void explain_deadlock(std::vector<Diagnostic>& stuck);
+
+  Datapath datapath();
+  CheckScope::Core check_identity() const { return {id, &tiles_.names()}; }
+  Cycles busy(Pipe pipe) const { return pipes_[pipe] != nullptr ? pipes_[pipe]->busy : 0; }
+  Cycles active() const { return active_; }
+  Index used(Space buffer) const { return buffers_[buffer] ? buffers_[buffer]->used() : 0; }
+
+  const CoreId id;
+
+ private:
+  using Entry = PipeQueue::Entry;
+
+  Instruction* enqueue(Pipe pipe) override;
+  bool settle() override;
+  void report(Diagnostic diagnostic) override;
+  void observe(Pipe pipe, Space buffer, std::function<void(const std::byte*)> look) override;
+
+  void run_block(const Core::Place& place);
+  void checkpoint();
+  bool idle() const;
+  template <class Condition>
+  bool run_until(Condition condition);
+
+  void advance();
+  bool resolve_queue(PipeQueue& queue);
+  bool resolve(PipeQueue& queue, const SetFlag& op);
+  bool resolve(PipeQueue& queue, const WaitFlag& op);
+  bool resolve(PipeQueue& queue, const Barrier& op);
+  bool resolve(PipeQueue& queue, const BarrierAll& op);
+  bool resolve(PipeQueue& queue, const CrossSet& op);
+  bool resolve(PipeQueue& queue, const CrossWait& op);
+  bool resolve(PipeQueue& queue, const SetModes& op);
+  template <Work T>
+  bool resolve(PipeQueue& queue, const T& op);
+  template <Work T>
+  void complete(PipeQueue& queue, const T& op, const Footprint& footprint, Cycles start,
+                Cycles free, Cycles end);
+  void retire_control(PipeQueue& queue, Cycles start, Cycles free);
+  void share_scalar_clock();
+  void queue_effect(const Instruction& instruction, Index weight, bool in_global_order);
+  Site site_of(Where where, Pipe pipe, Cycles cycle) const { return {where, id, pipe, cycle}; }
+
+  void report_double_set(const FlagBoard::State& state, const FlagBoard::Mark& first,
+                         const FlagBoard::Mark& second);
+  void report_death(Diagnostic::Kind kind, const std::string& how);
+  void report_state_left_behind();
+  std::string explain_wait(PipeQueue& queue);
+
+  const Chip& chip_;
+  const Timebase& time_;
+  FlagExchange& exchange_;
+  ScalarUnit scalar_{"scalar"};
+  std::vector<std::unique_ptr<PipeQueue>> units_;
+  PerPipe<PipeQueue*> pipes_{};  // null where this kind of core has none
+  PerSpace<std::unique_ptr<Buffer>> buffers_{};
+  BufferMap tiles_;
+  FlagBoard flags_;
+  UnitFlags unit_flags_;
+  RaceChecker races_;
+  UnwrittenChecker unwritten_;
+
+  Launch* launch_ = nullptr;
+  std::optional<Inspector> rules_;
+  int position_ = 0;
+  Serial issued_ = 0;
+  Cycles active_ = 0;
+  bool checks_ = true;
+  bool kernel_returned_ = false;
+  Modes modes_;
+  Where atomic_set_at_{"", 0};
+  Where hf32_set_at_{"", 0};
+  Where overflow_set_at_{"", 0};
+  const Entry* last_issued_ = nullptr;
+};
+
+}  // namespace cubesim::model

@@ -1,0 +1,265 @@
+// How a core resolves each kind of instruction. Each resolve() works on the front of its queue,
+// and returns false, having changed nothing, while what it waits for is unresolved.
+
+#include <cmath>
+
+#include "cubesim/models/core.h"
+#include "cubesim/models/units/cube.h"
+#include "cubesim/models/units/fixpipe.h"
+#include "cubesim/models/units/mte.h"
+
+namespace cubesim::model {
+namespace {
+
+const Footprint kNoBytes;
+
+template <class T>
+UnitFlag unit_flag_of(const T& op) {
+  if constexpr (requires { op.unit_flag; }) return op.unit_flag;
+  return UnitFlag::off;
+}
+
+template <class T>
+bool uses_gm(const T& op) {
+  if constexpr (requires { op.src; }) return op.src.space == GM || op.dst.space == GM;
+  return false;
+}
+
+Cycles whole_cycles(double cycles) {
+  const auto whole = static_cast<Cycles>(cycles);
+  return static_cast<double>(whole) < cycles ? whole + 1 : whole;
+}
+
+}  // namespace
+
+inline void CoreModule::retire_control(PipeQueue& queue, Cycles start, Cycles free) {
+  if (launch_->options.observer != nullptr) [[unlikely]] {
+    launch_->options.observer->record(
+        {id, queue.pipe, queue.front().instruction, kNoBytes, start, free});
+  }
+  queue.retire(free);
+}
+
+inline bool CoreModule::resolve(PipeQueue& queue, const SetFlag& op) {
+  inspect(op, *rules_);
+  const Entry& entry = queue.front();
+  const Cycles start = queue.ready_at();
+  const Cycles free = start + chip_.sync.flag_cycles;
+  FlagBoard::State& state = flags_[op];
+  FlagBoard::Set& set = state.sets.push();
+  static_cast<FlagBoard::Mark&>(set) = {std::max(free, queue.done_at), entry.serial,
+                                        entry.instruction.where};
+  if (checks_) races_.release(queue.pipe, entry.serial, set.clock);
+  if (state.sets.size() == 1 && state.came_too_soon(set))
+    report_double_set(state, state.last_taken, set);
+  retire_control(queue, start, free);
+  return true;
+}
+
+inline bool CoreModule::resolve(PipeQueue& queue, const WaitFlag& op) {
+  inspect(op, *rules_);
+  FlagBoard::State& state = flags_[op];
+  if (state.sets.empty()) return false;
+  const Entry& entry = queue.front();
+  const FlagBoard::Set& set = state.sets.front();
+  const Cycles start = queue.ready_at();
+  if (checks_) races_.acquire(queue.pipe, set.clock);
+  state.last_taken = static_cast<const FlagBoard::Mark&>(set);
+  state.last_wait = {std::max(start, set.time), entry.serial, entry.instruction.where};
+  state.sets.pop();
+  if (!state.sets.empty() && state.came_too_soon(state.sets.front())) {
+    report_double_set(state, state.last_taken, state.sets.front());
+  }
+  if (queue.pipe == Pipe::S) share_scalar_clock();
+  retire_control(queue, start, std::max(start + chip_.sync.flag_cycles, state.last_taken.time));
+  return true;
+}
+
+bool CoreModule::resolve(PipeQueue& queue, const Barrier& op) {
+  inspect(op, *rules_);
+  const Cycles start = queue.ready_at();
+  races_.barrier(queue.pipe, queue.front().serial);
+  retire_control(queue, start, std::max(start + chip_.sync.flag_cycles, queue.done_at));
+  return true;
+}
+
+bool CoreModule::resolve(PipeQueue& queue, const BarrierAll& /*op*/) {
+  if (!idle()) return false;
+  const Cycles start = queue.ready_at();
+  Cycles free = start + chip_.sync.flag_cycles;
+  Clock finished;
+  for (const auto& unit : units_) {
+    free = std::max({free, unit->free_at, unit->done_at});
+    races_.release(unit->pipe, queue.front().serial, finished);
+    races_.acquire(Pipe::S, finished);
+  }
+  share_scalar_clock();
+  retire_control(queue, start, free);
+  return true;
+}
+
+bool CoreModule::resolve(PipeQueue& queue, const CrossSet& op) {
+  inspect(op, *rules_);
+  const Entry& entry = queue.front();
+  const Cycles start = queue.ready_at();
+  const Cycles free = start + chip_.sync.flag_cycles;
+  const Cycles arrival = std::max(free, queue.done_at) + chip_.sync.cross_core_latency;
+  exchange_.send(position_, op,
+                 {site_of(entry.instruction.where, queue.pipe, arrival),
+                  races_.release_to_cores(queue.pipe, entry.serial)});
+  queue_effect(entry.instruction, 0, true);
+  retire_control(queue, start, free);
+  return true;
+}
+
+bool CoreModule::resolve(PipeQueue& queue, const CrossWait& op) {
+  inspect(op, *rules_);
+  const Cycles start = queue.ready_at();
+  const auto signal = exchange_.take(position_, op.id, start);
+  if (!signal) return false;
+  races_.acquire_from_cores(queue.pipe, signal->history);
+  if (queue.pipe == Pipe::S) share_scalar_clock();
+  queue_effect(queue.front().instruction, 0, true);
+  retire_control(queue, start, std::max(start + chip_.sync.flag_cycles, signal->site.cycle));
+  return true;
+}
+
+bool CoreModule::resolve(PipeQueue& queue, const SetModes& op) {
+  const Instruction& instruction = queue.front().instruction;
+  rules_->modes = instruction.modes;
+  inspect(op, *rules_);
+  if (instruction.modes.atomic != modes_.atomic) atomic_set_at_ = instruction.where;
+  if (instruction.modes.hf32 != modes_.hf32) hf32_set_at_ = instruction.where;
+  if (instruction.modes.overflow != modes_.overflow) overflow_set_at_ = instruction.where;
+  modes_ = instruction.modes;
+  retire_control(queue, queue.ready_at(), queue.ready_at() + chip_.sync.flag_cycles);
+  return true;
+}
+
+// What the scalar unit has waited for comes before all that it issues from now on.
+void CoreModule::share_scalar_clock() {
+  if (!checks_) return;
+  for (const auto& unit : units_) {
+    unit->then(
+        [this, pipe = unit->pipe, clock = races_.clock(Pipe::S)] { races_.acquire(pipe, clock); });
+  }
+}
+
+template <Work T>
+bool CoreModule::resolve(PipeQueue& queue, const T& op) {
+  const UnitFlag unit_flag = unit_flag_of(op);
+  const bool drains = queue.pipe == Pipe::FIX;
+  if (uses_gm(op) && queue.port && queue.port->state != GmPort::State::idle) {
+    GmPort& port = *queue.port;
+    if (port.state == GmPort::State::in_flight) return false;
+    port.state = GmPort::State::idle;
+    const Cycles held = std::max<Cycles>(port.free_no_sooner - port.streamed, 0);
+    complete(queue, op, port.footprint, port.start, port.streamed + held, port.done + held);
+    return true;
+  }
+
+  const Modes& modes = queue.front().instruction.modes;
+  Footprint& footprint = rules_->footprint;
+  footprint.clear();
+  rules_->modes = modes;
+  inspect(op, *rules_);
+  Cycles start = queue.ready_at();
+  if (footprint.empty()) {
+    retire_control(queue, start, start + 1);
+    return true;
+  }
+  UnitFlags::Window window;
+  if (unit_flag != UnitFlag::off) {
+    const auto open = unit_flags_.wait_until(drains, footprint, start);
+    if (!open) return false;
+    window = *open;
+    start = std::max(start, window.start);
+  }
+  const Cost price = cost(op, footprint, chip_, modes);
+  if (uses_gm(op)) {
+    queue.port->free_no_sooner = window.free;
+    queue.port->send(footprint, price, start, launch_->tensors);
+    return false;
+  }
+  const Cycles free = std::max(start + whole_cycles(price.occupancy), window.free);
+  complete(queue, op, footprint, start, free, free + price.latency);
+  return true;
+}
+
+template <Work T>
+void CoreModule::complete(PipeQueue& queue, const T& op, const Footprint& footprint, Cycles start,
+                          Cycles free, Cycles end) {
+  constexpr bool kIsMmad = std::is_same_v<T, Mmad>;
+  const Entry& entry = queue.front();
+  const Instruction& instruction = entry.instruction;
+  const Where where = instruction.where;
+  if (unit_flag_of(op) == UnitFlag::final) {
+    // Sums reach L0C a latency after they are begun; reading them takes none.
+    const Cycles lag = kIsMmad ? end - free : 0;
+    unit_flags_.turn(kIsMmad, footprint, start + lag, free + lag, where);
+  }
+  for (const Access& access : footprint) {
+    if (access.space != GM) buffers_[access.space]->reach(access.range.end());
+  }
+  bool is_long_mmad = false;
+  Index weight = footprint.back().range.bytes() / 8;
+  if constexpr (kIsMmad) {
+    is_long_mmad = op.row_fractals() * op.col_fractals() >= chip_.cube.ordered_fractals;
+    launch_->flops += static_cast<double>(2 * op.m * op.n * op.k);
+    weight = op.m * op.n * op.k / 32;
+  }
+  if (checks_) {
+    races_.check(
+        {where.file, where.line, entry.serial, queue.pipe,
+         static_cast<std::uint8_t>(instruction.op.index()), unit_flag_of(op), is_long_mmad},
+        footprint, start);
+    unwritten_.check(op, instruction, footprint, site_of(where, queue.pipe, start));
+  }
+  queue_effect(instruction, weight, footprint.back().kind == Access::Kind::atomic);
+  if (launch_->options.observer != nullptr) [[unlikely]] {
+    launch_->options.observer->record({id, queue.pipe, instruction, footprint, start, end});
+  }
+  queue.work(start, end);
+  queue.retire(free);
+}
+
+inline void CoreModule::queue_effect(const Instruction& instruction, Index weight,
+                                     bool in_global_order) {
+  if (!launch_->effects) return;
+  launch_->effects->push(position_, instruction, weight, in_global_order);
+  if (launch_->effects->full()) launch_->drain_effects();
+}
+
+// Returns whether it resolved anything.
+inline bool CoreModule::resolve_queue(PipeQueue& queue) {
+  const auto resolve_front = [&] {
+    const Op& op = queue.front().instruction.op;
+    // Most instructions are flags; testing for them first spares the jump through a table.
+    if (const auto* wait = std::get_if<WaitFlag>(&op)) return resolve(queue, *wait);
+    if (const auto* set = std::get_if<SetFlag>(&op)) return resolve(queue, *set);
+    return std::visit([&](const auto& held) { return resolve(queue, held); }, op);
+  };
+  const int before = queue.size();
+  try {
+    while (!queue.empty() && resolve_front()) {
+    }
+  } catch (const IllegalInstruction& error) {
+    const Instruction& instruction = queue.front().instruction;
+    launch_->stop({Diagnostic::Kind::illegal_instruction,
+                   site_of(instruction.where, queue.pipe, queue.ready_at()),
+                   fmt::format("{} on {}: {}", instruction.name(), to_string(id), error.what())});
+  } catch (...) {
+    launch_->abandon(std::current_exception());
+  }
+  return queue.size() != before;
+}
+
+void CoreModule::advance() {
+  for (bool progress = true; progress && !launch_->stopped;) {
+    progress = false;
+    for (const auto& unit : units_) progress |= !unit->empty() && resolve_queue(*unit);
+    progress |= !scalar_.empty() && resolve_queue(scalar_);
+  }
+}
+
+}  // namespace cubesim::model

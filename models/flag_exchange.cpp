@@ -1,0 +1,140 @@
+#include "cubesim/models/flag_exchange.h"
+
+namespace cubesim::model {
+namespace {
+
+constexpr int kCoresPerCluster = 1 + kVectorCoresPerCube;
+
+}  // namespace
+
+FlagExchange::FlagExchange(const sc_core::sc_module_name& name, const Timebase& time,
+                           std::function<void(int)> wake)
+    : sc_module(name),
+      wake_(std::move(wake)),
+      agenda_("agenda", time, [this](Arrival& arrival, Cycles now) { gather(arrival, now); }) {}
+
+void FlagExchange::begin_launch(Launch& launch) {
+  launch_ = &launch;
+  gatherings_.clear();
+  counters_.clear();
+}
+
+// A launch numbers its cube cores first, and then its vector cores.
+FlagExchange::Group FlagExchange::group_of(int core, CrossMode mode) const {
+  const auto cores = std::ssize(launch_->scope.cores);
+  const CoreMix mix = launch_->grid.mix;
+  const Index cubes = mix == CoreMix::cube   ? cores
+                      : mix == CoreMix::both ? cores / kCoresPerCluster
+                                             : 0;
+  const bool is_cube = core < cubes;
+  const Index cluster = is_cube ? core : (core - cubes) / kVectorCoresPerCube;
+  const Span cube{cluster, 1};
+  const Span vectors{cubes + cluster * kVectorCoresPerCube, kVectorCoresPerCube};
+  if (mode == CrossMode::all_cores) {
+    const Span all = is_cube ? Span{0, cubes} : Span{cubes, cores - cubes};
+    return {all, all};
+  }
+  if (mode == CrossMode::vector_pair) return {vectors, vectors};
+  return is_cube ? Group{cube, vectors} : Group{vectors, cube};
+}
+
+void FlagExchange::send(int core, const CrossSet& op, Signal signal) {
+  if (op.mode == CrossMode::cube_vector && launch_->grid.mix != CoreMix::both) {
+    illegal("mode cube_vector needs a launch on both kinds of core");
+  }
+  if (op.mode == CrossMode::all_cores && launch_->scope.blocks_queue) {
+    illegal("mode all_cores would hang: {} blocks do not all run at once", launch_->grid.blocks);
+  }
+  const Cycles arrival = signal.site.cycle;
+  agenda_.post(arrival, core, {core, op, std::move(signal)});
+}
+
+void FlagExchange::gather(Arrival& arrival, Cycles now) {
+  const Group group = group_of(arrival.core, arrival.op.mode);
+  Gathering& gathering = gatherings_[{arrival.op.id, arrival.op.mode, group.setters.begin}];
+  gathering.group = group;
+  gathering.sets[arrival.core].push_back(arrival.signal);
+  if (std::ssize(gathering.sets) < group.setters.size) return;
+
+  Signal joint = arrival.signal;
+  joint.site.cycle = now;
+  for (auto& [core, sets] : gathering.sets) {
+    joint.history = join(joint.history, sets.front().history);
+    sets.pop_front();
+  }
+  std::erase_if(gathering.sets, [](const auto& entry) { return entry.second.empty(); });
+  for (auto core = static_cast<int>(group.receivers.begin); core < group.receivers.end(); ++core) {
+    deliver(core, arrival.op.id, joint);
+  }
+}
+
+void FlagExchange::deliver(int core, int id, const Signal& signal) {
+  Counter& counter = counters_[{core, id}];
+  std::erase_if(counter.taken_at, [&](Cycles time) { return time <= signal.site.cycle; });
+  counter.signals.push_back(signal);
+  if (counter.signals.size() + counter.taken_at.size() > kCrossFlagMaxCount) {
+    Diagnostic overflow(
+        Diagnostic::Kind::flag_overflow, signal.site,
+        fmt::format("cross_set on {} raises counter {} of {} to {}, and it holds 0 to {}",
+                    unit_of(signal.site), id, to_string(launch_->scope.cores[core].id),
+                    kCrossFlagMaxCount + 1, kCrossFlagMaxCount));
+    overflow.fix = "make the producer wait for a flag that the consumer sends back";
+    launch_->stop(std::move(overflow));
+  }
+  wake_(core);
+}
+
+std::optional<FlagExchange::Signal> FlagExchange::take(int core, int id, Cycles ready) {
+  Counter& counter = counters_[{core, id}];
+  if (counter.signals.empty()) return std::nullopt;
+  Signal signal = std::move(counter.signals.front());
+  counter.signals.pop_front();
+  counter.taken_at.push_back(std::max(ready, signal.site.cycle));
+  return signal;
+}
+
+std::string FlagExchange::explain_wait(int core, int id) const {
+  for (const auto& [key, gathering] : gatherings_) {
+    const Group& group = gathering.group;
+    if (std::get<0>(key) != id || gathering.sets.empty() || core < group.receivers.begin ||
+        core >= group.receivers.end())
+      continue;
+    Index absent = group.setters.begin;
+    while (gathering.sets.contains(absent)) ++absent;
+    const bool launched = absent < std::ssize(launch_->scope.cores);
+    return fmt::format(
+        "{} of the {} cores that must set it have, and {} has not", gathering.sets.size(),
+        group.setters.size,
+        launched ? to_string(launch_->scope.cores[absent].id) : "one that was not launched");
+  }
+  return "no core has set it for this wait";
+}
+
+void FlagExchange::report_leftovers() {
+  const auto report = [&](const Site& site, int id, const std::string& state) {
+    launch_->findings.add(
+        Diagnostic::Kind::flag_left_set, site.where, site.where,
+        [&] {
+          Diagnostic left(Diagnostic::Kind::flag_left_set, site,
+                          fmt::format("cross-core flag {}, set by {}, {} when the kernel ends", id,
+                                      unit_of(site), state));
+          left.fix =
+              "give each cross_set its cross_wait, or the next launch will find the flag set";
+          return left;
+        },
+        id);
+  };
+  for (const auto& [key, counter] : counters_) {
+    if (counter.signals.empty()) continue;
+    report(counter.signals.front().site, key.second,
+           fmt::format("still counts {} on {}", counter.signals.size(),
+                       to_string(launch_->scope.cores[key.first].id)));
+  }
+  for (const auto& [key, gathering] : gatherings_) {
+    if (!gathering.sets.empty())
+      report(gathering.sets.begin()->second.front().site, std::get<0>(key),
+             "still lacks the other cores' sets");
+  }
+}
+
+}  // namespace cubesim::model

@@ -1,0 +1,138 @@
+#include "cubesim/models/memory/l2.h"
+
+#include <climits>
+#include <utility>
+
+namespace cubesim::model {
+
+L2::L2(const sc_core::sc_module_name& name, const Chip& chip, const Timebase& time, L2Lines& lines)
+    : sc_module(name),
+      chip_(chip),
+      time_(time),
+      lines_(lines),
+      agenda_("agenda", time,
+              [this](Step& step, Cycles now) { (this->*step.action)(*step.port, now); }),
+      bandwidth_("bandwidth", time, chip.bytes_per_cycle(chip.l2.gb_per_s),
+                 [this](void* port, Cycles now) { finish(*static_cast<Port*>(port), now); }) {
+  memory.bind(*this);
+}
+
+tlm::tlm_target_socket<>& L2::add_port() {
+  return ports_.emplace_back(*this, static_cast<int>(ports_.size())).socket;
+}
+
+L2::Port::Port(L2& cache, int rank)
+    : cache(cache), rank(rank), socket(fmt::format("l2_port{}", rank).c_str()) {
+  socket.bind(*this);
+  fill.port = write_back.port = this;
+}
+
+tlm::tlm_sync_enum L2::Port::nb_transport_fw(tlm::tlm_generic_payload& payload,
+                                             tlm::tlm_phase& /*phase*/, sc_core::sc_time& delay) {
+  this->payload = &payload;
+  transfer = payload.get_extension<Transfer>();
+  cache.agenda_.post(cache.time_.cycles_at(delay), rank, {this, &L2::look_up});
+  return tlm::TLM_ACCEPTED;
+}
+
+void L2::look_up(Port& port, Cycles now) {
+  const bool writes = port.payload->is_write();
+  const L2Lines::Lookup lookup = lines_.touch(port.transfer->ranges, writes);
+  // A plain write takes its lines without fetching them.
+  const Index fetched = writes && !port.transfer->atomic ? 0 : lookup.misses;
+  statistics.core_bytes += port.payload->get_data_length();
+  if (!writes) {
+    statistics.lines_read += lookup.lines;
+    statistics.lines_missed += lookup.misses;
+  }
+  port.stamp = lookup.stamp;
+  port.started = port.filled = now;
+  port.hit_share = 1 - static_cast<double>(fetched) / static_cast<double>(lookup.lines);
+  port.leader = nullptr;
+  if (fetched > 0)
+    ask_memory(port, port.fill, tlm::TLM_READ_COMMAND, fetched * chip_.l2.line_bytes);
+  if (lookup.written_back > 0) {
+    ask_memory(port, port.write_back, tlm::TLM_WRITE_COMMAND,
+               lookup.written_back * chip_.l2.line_bytes);
+  }
+  if (!writes) follow_fill(port, lookup.newest_hit);
+  if (port.awaited > 0 || port.leader != nullptr) waiting_.push_back(&port);
+  if (port.awaited == 0) stream(port, now);
+}
+
+// Lines that are still on their way from main memory hit, but cannot arrive before they do.
+void L2::follow_fill(Port& port, L2Lines::Stamp newest_hit) {
+  const auto leader = std::ranges::find(waiting_, newest_hit, &Port::stamp);
+  if (leader == waiting_.end()) return;
+  port.leader = *leader;
+  port.leader->followers.push_back(&port);
+}
+
+void L2::ask_memory(Port& port, Port::Request& request, tlm::tlm_command command, Index bytes) {
+  statistics.hbm_bytes += bytes;
+  ++port.awaited;
+  request.set_command(command);
+  request.set_address(port.payload->get_address() & -chip_.l2.line_bytes);
+  request.set_data_length(static_cast<unsigned>(std::min<Index>(bytes, UINT_MAX)));
+  request.set_streaming_width(request.get_data_length());
+  request.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
+  tlm::tlm_phase phase = tlm::BEGIN_REQ;
+  sc_core::sc_time delay;
+  const tlm::tlm_sync_enum answer = memory->nb_transport_fw(request, phase, delay);
+  if (answer == tlm::TLM_COMPLETED || (answer == tlm::TLM_UPDATED && phase == tlm::BEGIN_RESP)) {
+    agenda_.post(time_.cycles_at(delay), port.rank, {&port, &L2::memory_answered});
+  }
+}
+
+tlm::tlm_sync_enum L2::nb_transport_bw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
+                                       sc_core::sc_time& delay) {
+  if (phase != tlm::BEGIN_RESP) return tlm::TLM_ACCEPTED;
+  Port& port = *static_cast<Port::Request&>(payload).port;
+  port.filled = std::max(port.filled, time_.cycles_at(delay));
+  agenda_.post(time_.now(), port.rank, {&port, &L2::memory_answered});
+  return tlm::TLM_COMPLETED;
+}
+
+void L2::memory_answered(Port& port, Cycles now) {
+  if (--port.awaited > 0) return;
+  if (port.leader == nullptr) release_followers(port, now);
+  stream(port, now);
+}
+
+void L2::release_followers(Port& port, Cycles now) {
+  std::erase(waiting_, &port);
+  for (Port* follower : port.followers) {
+    follower->leader = nullptr;
+    follower->filled = std::max(follower->filled, port.filled);
+    if (follower->awaited == 0) release_followers(*follower, now);
+    if (std::exchange(follower->streamed, false))
+      agenda_.post(now, follower->rank, {follower, &L2::finish});
+  }
+  port.followers.clear();
+}
+
+void L2::stream(Port& port, Cycles now) {
+  // However fast main memory was, the whole transfer still has to pass the core's port.
+  const Transfer& transfer = *port.transfer;
+  const double cycles = std::max(transfer.cycles * port.hit_share,
+                                 transfer.cycles - static_cast<double>(now - port.started));
+  if (cycles <= 0) return finish(port, now);
+  bandwidth_.start(&port, static_cast<double>(transfer.bytes) * port.hit_share, cycles, now);
+}
+
+void L2::finish(Port& port, Cycles now) {
+  if (port.leader != nullptr) {
+    port.streamed = true;
+    return;
+  }
+  tlm::tlm_generic_payload& payload = *port.payload;
+  tlm::tlm_phase phase = tlm::END_REQ;
+  sc_core::sc_time delay;
+  port.socket->nb_transport_bw(payload, phase, delay);
+  payload.set_response_status(tlm::TLM_OK_RESPONSE);
+  phase = tlm::BEGIN_RESP;
+  delay = time_.until(std::max(now, port.filled) + port.transfer->latency);
+  port.socket->nb_transport_bw(payload, phase, delay);
+}
+
+}  // namespace cubesim::model

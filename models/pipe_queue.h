@@ -1,0 +1,96 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "cubesim/models/gm_port.h"
+#include "cubesim/sim/check/clock.h"
+#include "cubesim/sim/support/fifo.h"
+
+namespace cubesim::model {
+
+/// One pipe of a core: an in-order queue, and the times that its instructions have reached.
+class PipeQueue : public sc_core::sc_module {
+ public:
+  struct Entry {
+    Instruction instruction;
+    Serial serial = 0;
+    Cycles time = 0;  // when it entered the queue; once it is retired, when it left
+  };
+
+  PipeQueue(const sc_core::sc_module_name& name, Pipe pipe, Index depth)
+      : sc_module(name), pipe(pipe), depth_(static_cast<int>(depth)) {}
+
+  void begin_launch() {
+    head_ = tail_ = size_ = 0;
+    retired_ = 0;
+    free_at = done_at = busy = 0;
+    for (Entry& entry : entries_) entry.time = 0;
+    notes_.clear();
+    if (port) port->state = GmPort::State::idle;
+  }
+
+  bool empty() const { return size_ == 0; }
+  bool full() const { return size_ == depth_; }
+  Entry& front() { return entries_[head_]; }
+  const Entry& at(int position) const { return entries_[(head_ + position) % depth_]; }
+  int size() const { return size_; }
+
+  /// The next slot, which still tells when its last instruction left it.
+  Entry& push() {
+    if (entries_.empty()) [[unlikely]]
+      entries_.resize(depth_);
+    ++size_;
+    return entries_[std::exchange(tail_, after(tail_))];
+  }
+
+  /// When the front instruction can start, if it waits for nothing else.
+  Cycles ready_at() { return std::max(front().time, free_at); }
+
+  void retire(Cycles free) {
+    front().time = free_at = free;
+    head_ = after(head_);
+    --size_;
+    ++retired_;
+    while (!notes_.empty() && notes_.front().position == retired_) [[unlikely]] {
+        std::exchange(notes_.front().action, {})();
+        notes_.pop();
+      }
+  }
+
+  /// Counts [start, end) as busy. A pipe is busy while it waits for memory, as the profiler has it.
+  void work(Cycles start, Cycles end) {
+    busy += std::max(end, done_at) - std::max(start, done_at);
+    done_at = std::max(done_at, end);
+  }
+
+  /// Runs `action` once everything now in the queue has retired.
+  void then(std::function<void()> action) {
+    if (empty()) return action();
+    notes_.push() = {retired_ + size_, std::move(action)};
+  }
+
+  const Pipe pipe;
+  Cycles free_at = 0;  // for the next instruction to start
+  Cycles done_at = 0;  // all reads and writes so far have finished
+  Cycles busy = 0;
+  std::optional<GmPort> port;
+
+ private:
+  struct Note {
+    Index position;
+    std::function<void()> action;
+  };
+  int after(int slot) const { return slot + 1 == depth_ ? 0 : slot + 1; }
+
+  int depth_;
+  int head_ = 0;
+  int tail_ = 0;
+  int size_ = 0;
+  Index retired_ = 0;
+  std::vector<Entry> entries_;
+  Fifo<Note> notes_;
+};
+
+}  // namespace cubesim::model

@@ -1,0 +1,68 @@
+#include "cubesim/models/unit_flags.h"
+
+#include "cubesim/sim/isa/mmad.h"
+
+namespace cubesim::model {
+namespace {
+
+// Visits the fractals of L0C that a footprint touches, as [first, end), each once.
+template <class Visit>
+void for_each_stretch(const Footprint& footprint, Visit visit) {
+  for (const Access& access : footprint) {
+    if (access.space != L0C) continue;
+    const Range& range = access.range;
+    const bool skips_fractals = range.stride - range.run >= kSumFractalBytes;
+    const Range stretches =
+        skips_fractals ? range : Range::contiguous(range.begin, range.end() - range.begin);
+    stretches.for_each_run([&](Index begin, Index end) {
+      visit(begin / kSumFractalBytes, ceil_div(end, kSumFractalBytes));
+    });
+  }
+}
+
+}  // namespace
+
+void UnitFlags::reset(Index l0c_bytes) {
+  l0c_bytes_ = l0c_bytes;
+  fractals_.clear();
+  full_count_ = last_turn_ = 0;
+}
+
+std::optional<UnitFlags::Window> UnitFlags::wait_until(bool full, const Footprint& footprint,
+                                                       Cycles ready) const {
+  if (full_count_ == 0 && full) return std::nullopt;
+  if (full_count_ == 0 && last_turn_ <= ready) return Window{};
+  Window window{-1, 0};
+  bool blocked = false;
+  for_each_stretch(footprint, [&](Index first, Index end) {
+    if (window.start < 0) window.start = fractals_[first].since;
+    for (Index i = first; i < end && !blocked; ++i) {
+      blocked = fractals_[i].full != full;
+      window.free = std::max(window.free, fractals_[i].since + 1);
+    }
+  });
+  return blocked ? std::nullopt : std::optional(window);
+}
+
+void UnitFlags::turn(bool full, const Footprint& footprint, Cycles start, Cycles end, Where where) {
+  fractals_.resize(ceil_div(l0c_bytes_, kSumFractalBytes));
+  Index count = 0;
+  for_each_stretch(footprint, [&](Index first, Index last) { count += last - first; });
+  constexpr int kFractionBits = 16;
+  const Index step = ((end - start) << kFractionBits) / count;
+  for_each_stretch(footprint, [&](Index first, Index last) {
+    for (Index i = first; i < last; ++i) {
+      if (fractals_[i].full != full) full_count_ += full ? 1 : -1;
+      fractals_[i] = {end - (--count * step >> kFractionBits), full, where};
+    }
+  });
+  last_turn_ = std::max(last_turn_, end);
+}
+
+std::optional<UnitFlags::FullFractal> UnitFlags::first_full() const {
+  if (full_count_ == 0) return std::nullopt;
+  const auto fractal = std::ranges::find_if(fractals_, &Fractal::full);
+  return FullFractal{(fractal - fractals_.begin()) * kSumFractalBytes, fractal->filled_by};
+}
+
+}  // namespace cubesim::model

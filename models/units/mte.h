@@ -1,0 +1,35 @@
+#pragma once
+
+// The memory transfer engines: MTE1 (L1 to the cube), MTE2 (from GM) and MTE3 (to GM).
+
+#include <algorithm>
+
+#include "cubesim/models/units/unit.h"
+
+namespace cubesim::model {
+
+/// The GM bytes of a footprint, counted in whole sectors: short or misaligned bursts cost that.
+Index sector_bytes(const Footprint& footprint, const Chip& chip);
+/// A copy along a path, with nothing in its way.
+Cost copy_cost(const Footprint& footprint, const Chip& chip, Space from, Space to);
+
+Cost cost(const Fill& op, const Footprint& footprint, const Chip& chip, const Modes& modes);
+Cost cost(const LoadTransposed& op, const Footprint& footprint, const Chip& chip,
+          const Modes& modes);
+Cost cost(const Img2col& op, const Footprint& footprint, const Chip& chip, const Modes& modes);
+
+template <Move T>
+Cost cost(const T& op, const Footprint& footprint, const Chip& chip, const Modes& /*modes*/) {
+  return copy_cost(footprint, chip, op.src.space, op.dst.space);
+}
+
+template <Move T>
+void execute(const T& op, const Modes& /*modes*/, const Datapath& path, std::byte* dst) {
+  if constexpr (std::is_same_v<T, Fill>) {
+    move(op, {path.chip, dst, nullptr});
+  } else {
+    move(op, {path.chip, dst, path.memory(op.src)});
+  }
+}
+
+}  // namespace cubesim::model

@@ -1,0 +1,29 @@
+#pragma once
+
+// What each unit computes, and what that costs. execute() changes bytes and knows no clock; cost()
+// is pure; the pipes put both in order.
+
+#include "cubesim/sim/isa/inspector.h"
+#include "cubesim/sim/isa/instruction.h"
+
+namespace cubesim::model {
+
+struct Cost {
+  double occupancy;  // cycles until the pipe can start its next instruction
+  Cycles latency;    // more cycles until the results are in place
+};
+
+/// What an instruction runs on.
+struct Datapath {
+  std::byte* memory(const Address& address) const {
+    return address.space == GM ? tensors[address.region].data : buffers[address.space];
+  }
+  std::byte* at(const Address& address) const { return memory(address) + address.offset; }
+
+  const Chip& chip;
+  const std::vector<GmRegion>& tensors;
+  CoreKind core;
+  PerSpace<std::byte*> buffers{};
+};
+
+}  // namespace cubesim::model
