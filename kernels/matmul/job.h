@@ -1,0 +1,34 @@
+#pragma once
+
+#include "cubesim/sim/api/kernel.h"
+
+namespace cubesim::matmul {
+
+/// A matmul whose parameters have all been chosen and checked.
+struct Job {
+  Index m = 0;
+  Index n = 0;
+  Index k = 0;
+  Index batch = 1;
+  bool shares_b = false;  // one B serves the whole batch
+  Global a{}, b{}, c{};
+  std::optional<Global> bias{};
+  std::optional<Global> scales{};  // a quant word for each column
+  std::optional<QuantWord> scale{};
+  bool relu = false;
+  bool hf32 = false;
+
+  CubeTile tile;
+  CubeStages stages;
+  TileOrder order;
+  Index split_k = 1;
+  bool unit_flag = false;
+  bool preload = false;
+  bool shuffle_k = false;
+};
+
+/// One core's part of it.
+void run(const Job& job, Core& core);
+void verify(const Job& job, const Chip& chip, Verifier& verifier);
+
+}  // namespace cubesim::matmul

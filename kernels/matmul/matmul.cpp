@@ -1,0 +1,208 @@
+// The matmul kernel's parameters, and the plan that follows from them.
+
+#include <cmath>
+
+#include "cubesim/kernels/matmul/job.h"
+#include "cubesim/kernels/matmul/tiling.h"
+
+namespace cubesim::matmul {
+namespace {
+
+class Matmul final : public Kernel {
+ public:
+  void plan(Plan& plan) override {
+    chip_ = &plan.chip();
+    infer_problem(plan);
+    check_problem();
+    const CubeProblem operands{A, B, C, bias, *quant != Quant::none, *quant == Quant::vector, relu};
+    tiles.choose({operands, m, n, k, batch * split_k, cores}, *chip_);
+    unit_flag.default_to(!store_problem(*chip_, C, true));
+    job_ = {.m = m,
+            .n = n,
+            .k = k,
+            .batch = batch,
+            .relu = relu,
+            .hf32 = hf32,
+            .tile = tiles.tile(),
+            .stages = tiles.stages(),
+            .order = order,
+            .split_k = split_k,
+            .unit_flag = unit_flag,
+            .preload = preload,
+            .shuffle_k = shuffle_k};
+    job_.tile.split_k = split_k > 1;
+    job_.tile.check(operands, chip_->cube_buffers(), job_.stages);
+    declare_tensors(plan);
+    check_schedule();
+
+    plan.instruction_limit = kMaxInstructionLimit;
+    plan.flops = 2.0 * static_cast<double>(batch) * static_cast<double>(m) *
+                 static_cast<double>(n) * static_cast<double>(k);
+    plan.peak_flops_per_cycle = chip_->peak_flops_per_cycle(A->dtype, hf32);
+    plan.tile_text = to_string(job_.tile);
+  }
+
+  void run(Core& core) const override { matmul::run(job_, core); }
+  void verify(Verifier& verifier) const override { matmul::verify(job_, *chip_, verifier); }
+
+ private:
+  void infer_problem(const Plan& plan) {
+    plan.infer_shape("b", {&k, &n});
+    plan.infer_shape("a", {&m, &k});
+    const ArrayInfo* a = plan.given("a");
+    const ArrayInfo* b = plan.given("b");
+    if (a != nullptr && b != nullptr && a->shape.back() != b->shape.end()[-2]) {
+      refuse("the input 'a' is {} and 'b' is {}, but a's columns must equal b's rows",
+             to_string(a->shape), to_string(b->shape));
+    }
+    for (const ArrayInfo* array : {b, a}) {
+      if (array != nullptr && array->shape.size() > 2) batch.default_to(array->shape.end()[-3]);
+    }
+    A.default_to(plan.format_of("a", {B.given() ? B->dtype : plan.format_of("b", {}).dtype}));
+    B.default_to(plan.format_of("b", {A->dtype}));
+    C.default_to(plan.format_of("c", {A->dtype == DType::int8 ? DType::int32 : A->dtype}));
+    bias.default_to(plan.has_input("bias"));
+    quant.default_to(plan.has_input("quant")       ? Quant::vector
+                     : scale.given() && scale != 1 ? Quant::scalar
+                                                   : Quant::none);
+    order.default_to({TileOrder::Kind::swizzle, {3, m > n ? 0 : 1}});
+    if (order->kind == TileOrder::Kind::grid)
+      cores.default_to(order->cores.rows * order->cores.cols);
+  }
+
+  void check_problem() const {
+    if (A->dtype != B->dtype)
+      refuse("A is {} and B is {}, but the cube needs one dtype", name(A->dtype), name(B->dtype));
+    if (hf32 && A->dtype != DType::fp32)
+      refuse("hf32 is for fp32 operands, and A is {}", name(A->dtype));
+    if (chip_->k_per_cycle(A->dtype, hf32) == 0) {
+      refuse("the cube of {} cannot multiply {}; use fp16, bf16, fp32 or int8", chip_->name,
+             name(A->dtype));
+    }
+    for (const auto& problem :
+         {conversion_problem(*chip_, accumulator_for(A->dtype), C->dtype, *quant != Quant::none),
+          store_problem(*chip_, C, unit_flag.given() && unit_flag)}) {
+      if (problem) refuse("C: {}", *problem);
+    }
+    if (*quant != Quant::scalar && (scale != 1 || offset != 0))
+      refuse("scale and offset need quant = scalar");
+    if (offset != 0 && size_of(C->dtype) != 1)
+      refuse("offset is for 8-bit outputs, and C is {}", name(C->dtype));
+    const QuantWord word{.scale = static_cast<float>(scale)};
+    if (!word.has_legal_scale() || (word.scale == 0) != (scale == 0))
+      refuse("scale is {}, which is not a normal fp32", *scale);
+    if (order->kind == TileOrder::Kind::grid && order->cores.rows * order->cores.cols != cores) {
+      refuse("the order {} is for {} cores, but cores is {}", to_string(*order),
+             order->cores.rows * order->cores.cols, *cores);
+    }
+  }
+
+  void declare_tensors(Plan& plan) {
+    // A padding layout's block is the operand's L1 tile, unless it names its own.
+    const auto blocked = [](Format format, Shape tile) {
+      if (is_padding(format.layout) && format.block == Shape{}) format.block = tile;
+      return format;
+    };
+    const auto rank_of = [&](std::string_view input) {
+      return plan.given(input) != nullptr ? plan.given(input)->shape.size() : 0;
+    };
+    const bool batched = batch > 1 || rank_of("a") > 2 || rank_of("b") > 2;
+    job_.shares_b = rank_of("b") == 2;
+    const auto shape = [&](Index rows, Index cols, bool has_batch) {
+      return has_batch ? Extents{batch, rows, cols} : Extents{rows, cols};
+    };
+    job_.a = plan.input("a", blocked(A, {tiles.l1_m, tiles.l1_k}), shape(m, k, batched));
+    job_.b = plan.input("b", blocked(B, {tiles.l1_kb, tiles.l1_n}),
+                        shape(k, n, batched && !job_.shares_b));
+    job_.c = plan.output("c", blocked(C, {tiles.l1_m, tiles.l1_n}), shape(m, n, batched));
+    if (bias) job_.bias = plan.input("bias", {bias_dtype(plan)}, {n});
+    if (*quant == Quant::vector)
+      job_.scales =
+          plan.input("quant", {DType::u64}, {n}, [this](Tensor& words) { make_scales(words); });
+    if (*quant == Quant::scalar)
+      job_.scale =
+          QuantWord{static_cast<float>(scale), static_cast<int>(offset), C->dtype == DType::int8};
+  }
+
+  DType bias_dtype(const Plan& plan) const {
+    const DType given = plan.format_of("bias", {accumulator_for(A->dtype)}).dtype;
+    const bool widens = given == DType::fp16 || (given == DType::bf16 && chip_->mte.bf16_bias);
+    return is_float(A->dtype) && widens ? given : accumulator_for(A->dtype);
+  }
+
+  // Scales that spread the sums of random operands over an 8-bit range.
+  void make_scales(Tensor& words) const {
+    const double typical_sum =
+        std::sqrt(static_cast<double>(k)) / 3 * (A->dtype == DType::int8 ? 128 * 128 : 1);
+    auto* word = reinterpret_cast<std::uint64_t*>(words.data());
+    for (Index j = 0; j < n; ++j) {
+      const auto spread = static_cast<double>(16 + word[j] % 48);
+      const int centre = C->dtype == DType::u8 ? 128 : 0;
+      const int shift = size_of(C->dtype) == 1 ? centre + static_cast<int>(word[j] >> 59) - 16 : 0;
+      word[j] = QuantWord{static_cast<float>(spread / typical_sum), shift, C->dtype == DType::int8}
+                    .pack();
+    }
+  }
+
+  // Limits of this kernel's schedule, beyond the rules of the cube tile.
+  void check_schedule() const {
+    const Index granule = cube_granule(A->dtype);
+    if (tiles.l1_k != tiles.l1_kb && (tiles.l1_k % granule != 0 || tiles.l1_kb % granule != 0)) {
+      refuse("l1_k = {} and l1_kb = {} differ, so both must be multiples of {}", *tiles.l1_k,
+             *tiles.l1_kb, granule);
+    }
+    if (std::max({*tiles.l0_m, *tiles.l0_n, *tiles.l0_k}) > Mmad::kMaxExtent)
+      refuse("an mmad takes extents up to {}", Mmad::kMaxExtent);
+    // A block of a padding layout must not cut what one instruction moves as a unit.
+    const auto check_block = [](std::string_view operand, const Format& format, Index extent,
+                                Index multiple) {
+      if (format.block == Shape{} || extent % multiple == 0) return;
+      refuse("{} is {}, but {} must be a multiple of {}", operand, to_string(format), extent,
+             multiple);
+    };
+    for (const Param<Format>* operand : {&A, &B}) {
+      const Format& format = *operand;
+      check_block(operand->name(), format,
+                  is_column_major(format.layout) ? format.block.rows : format.block.cols,
+                  c0(format.dtype));
+    }
+    check_block("C", C, C->block.cols, kFractalRows);
+    if (unit_flag) check_block("with the unit flag, C", C, C->block.rows, kFractalRows);
+    if (unit_flag) check_block("with the unit flag, C", C, tiles.l0_m, kFractalRows);
+  }
+
+  Param<Index> m{*this, "m", 1024, "rows of A and C"};
+  Param<Index> n{*this, "n", 1024, "columns of B and C"};
+  Param<Index> k{*this, "k", 1024, "columns of A and rows of B"};
+  Param<Index> batch{*this, "batch", 1, "independent products; the tensors gain a first axis"};
+  Param<Format> A{*this, "A", Format{}, "dtype and layout of the input a"};
+  Param<Format> B{*this, "B", kAuto, "the same for b (default: A's dtype, row)"};
+  Param<Format> C{*this, "C", kAuto,
+                  "the same for the output c (default: A's dtype or int32, row)"};
+  Param<bool> hf32{*this, "hf32", false, "round fp32 operands to HF32, for speed"};
+  Param<bool> bias{*this, "bias", false, "add the input bias to each row"};
+  Param<bool> relu{*this, "relu", false, "turn negative sums to 0"};
+  Choice<Quant> quant{*this,
+                      "quant",
+                      Quant::none,
+                      {"none", "scalar", "vector"},
+                      "scale the sums by scale, or by the input quant"};
+  Param<double> scale{*this, "scale", 1.0, "the scalar scale; 10 mantissa bits are kept"};
+  Param<Index> offset{*this, "offset", 0, "added after scaling, for 8-bit C", {-256, 255}};
+  TileParams tiles{*this};
+  Param<bool> unit_flag{*this, "unit_flag", kAuto,
+                        "overlap mmad and write-out (default: true where C allows it)"};
+  Param<bool> preload{*this, "preload", false, "issue the next output tile's first loads early"};
+  Param<bool> shuffle_k{*this, "shuffle_k", false, "start each core at its own k step"};
+  Param<TileOrder> order{*this, "order", kAuto,
+                         "linear, swizzle:OFFSET:DIRECTION or grid:RxC (default: swizzle by 3)"};
+  Param<Index> split_k{*this, "split_k", 1, "slices of k, added up in GM with atomics", {1, 65536}};
+
+  const Chip* chip_ = nullptr;
+  Job job_;
+};
+
+CUBESIM_KERNEL(Matmul, "matmul", "C = A x B on the cube cores, with bias, ReLU and quantisation");
+
+}  // namespace
+}  // namespace cubesim::matmul

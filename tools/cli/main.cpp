@@ -1,0 +1,79 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cubesim/sim/support/crash_trap.h"
+#include "cubesim/sim/support/error.h"
+#include "cubesim/sim/support/text.h"
+#include "cubesim/sim/trace/report.h"
+#include "cubesim/tools/cli/commands.h"
+
+namespace cubesim::cli {
+namespace {
+
+struct Command {
+  std::string_view name;
+  std::string_view arguments;
+  std::string_view summary;
+  int (*run)(const Arguments&);
+};
+
+constexpr std::array kCommands{
+    Command{"run", "KERNEL|RUN.yaml|KERNEL.cpp [OPTION]...",
+            "simulate a kernel: its outputs, its time and its faults", run_command},
+    Command{"new", "NAME", "write NAME.cpp, a working kernel to start from", new_command},
+    Command{"list", "[kernels|chips]", "show the stock kernels and chips", list_command},
+};
+
+void print_usage(std::FILE* stream) {
+  fmt::print(stream, "cubesim simulates kernels for Ascend NPUs.\n\n");
+  for (const Command& command : kCommands) {
+    fmt::print(stream, "  cubesim {} {}\n      {}\n", command.name, command.arguments,
+               command.summary);
+  }
+  fmt::print(
+      stream,
+      "\nTry 'cubesim run matmul', and 'cubesim run matmul --help' for its parameters.\n"
+      "The exit status is 0 if all is well, 1 if the kernel is at fault, 2 if the request is.\n");
+}
+
+int dispatch(Arguments arguments) {
+  std::ranges::replace(arguments, std::string("-h"), std::string("--help"));
+  if (arguments.empty()) {
+    print_usage(stderr);
+    return static_cast<int>(Report::Status::invalid);
+  }
+  if (arguments[0] == "--version") {
+    fmt::print("cubesim {}\n", CUBESIM_VERSION);
+    return 0;
+  }
+  const bool wants_help = arguments[0] == "--help" || arguments[0] == "help";
+  if (wants_help || (arguments[0] != "run" && arguments.back() == "--help")) {
+    print_usage(stdout);
+    return 0;
+  }
+  std::vector<std::string> names;
+  names.reserve(kCommands.size());
+  for (const Command& command : kCommands) names.emplace_back(command.name);
+  return kCommands.at(find_name("command", arguments[0], names))
+      .run({arguments.begin() + 1, arguments.end()});
+}
+
+}  // namespace
+}  // namespace cubesim::cli
+
+int main(int argc, char** argv) {
+  cubesim::enable_crash_traps();
+  try {
+    const int status = cubesim::cli::dispatch({argv + 1, argv + argc});
+    if (std::fflush(stdout) != 0)
+      throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+    return status;
+  } catch (const std::bad_alloc&) {
+    std::fputs("error: the host is out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+  }
+  return static_cast<int>(cubesim::Report::Status::invalid);
+}

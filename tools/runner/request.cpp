@@ -1,0 +1,61 @@
+#include "cubesim/tools/runner/request.h"
+
+#include "cubesim/sim/config/yaml.h"
+#include "cubesim/sim/support/text.h"
+
+namespace cubesim {
+namespace {
+
+bool has_extension(std::string_view path, std::initializer_list<std::string_view> extensions) {
+  const std::string lower = lowercase(path);
+  return std::ranges::any_of(
+      extensions, [&](std::string_view extension) { return lower.ends_with(extension); });
+}
+
+void read_files(const YamlNode& node, const std::string& path, std::vector<Setting>& files) {
+  for (const YamlNode& entry : node.entries()) {
+    files.push_back(entry.scalar());
+    files.back().value = path_beside(path, entry.value);
+  }
+}
+
+void read_option(const YamlNode& node, const std::string& path, RunOptions& options) {
+  const std::string key = canonical_key(node.key);
+  std::vector<std::string> keys{"kernel", "params", "inputs", "outputs"};
+  for (const Parameter* option : options.parameters()) keys.push_back(option->name());
+  if (std::ranges::find(keys, key) == keys.end())
+    refuse("{}unknown key '{}'; {}", node.prefix(), node.key, suggest(node.key, keys));
+  Setting setting = node.scalar();
+  if (key == "chip")
+    setting.value = setting.blame([&] { return locate_chip(setting.value, path); });
+  if (key == "trace") setting.value = path_beside(path, setting.value);
+  options.set(setting);
+}
+
+}  // namespace
+
+void read_run_file(const std::string& path, RunRequest& request) {
+  const YamlNode file = load_yaml(path);
+  request.kernel = {};
+  for (const YamlNode& node : file.entries()) {
+    const std::string key = canonical_key(node.key);
+    if (key == "kernel") {
+      request.kernel = node.scalar();
+      if (is_kernel_source(node.value)) request.kernel.value = path_beside(path, node.value);
+    } else if (key == "params") {
+      for (const YamlNode& param : node.entries()) request.params.push_back(param.scalar());
+    } else if (key == "inputs" || key == "outputs") {
+      read_files(node, path, key == "inputs" ? request.inputs : request.outputs);
+    } else {
+      read_option(node, path, request.options);
+    }
+  }
+  if (request.kernel.value.empty()) refuse("{}: the key 'kernel' is missing", path);
+}
+
+bool is_run_file(std::string_view path) { return has_extension(path, {".yaml", ".yml"}); }
+bool is_kernel_source(std::string_view path) {
+  return has_extension(path, {".cpp", ".cc", ".cxx"});
+}
+
+}  // namespace cubesim

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cubesim/sim/api/plan.h"
+#include "cubesim/sim/config/parameter.h"
+
+namespace cubesim {
+
+/// How to run a kernel. Each of these is both a flag and a key of a run file.
+struct RunOptions final : Parameters {
+  enum class L2 { cold, warm };
+  RunOptions() = default;
+
+  Param<std::string> chip{*this, "chip", std::string(kDefaultChip),
+                          "a stock chip (see 'cubesim list chips') or a YAML file"};
+  Param<Index> seed{*this, "seed", 1, "of the inputs that are not given", {0, INT64_MAX}};
+  Choice<L2> l2{
+      *this, "l2", L2::cold, {"cold", "warm"}, "warm: as if the same launch had just finished"};
+  Param<bool> timing_only{*this, "timing_only", false,
+                          "move no data; the cycles and the checks are the same"};
+  Param<bool> no_verify{*this, "no_verify", false, "do not compare the outputs with the reference"};
+  Param<bool> no_checks{*this, "no_checks", false, "do not look for races and unwritten reads"};
+  Param<Index> threads{
+      *this, "threads", kAuto, "host threads for the arithmetic (default: all)", {1, 1024}};
+  Param<Index> max_instructions{
+      *this,
+      "max_instructions",
+      kAuto,
+      "stop a kernel that issues more (default: 50 million; 2 billion for stock kernels)",
+      {1, kMaxInstructionLimit}};
+  Param<std::string> trace{*this, "trace", kAuto,
+                           "write a Chrome trace to this file (.json or .json.gz)"};
+};
+
+/// One run, as flags and run files describe it.
+struct RunRequest {
+  Setting kernel;  // a kernel's name or a .cpp file
+  std::vector<Setting> params{};
+  RunOptions options{};
+  std::vector<Setting> inputs{};  // a tensor's name and its file; a later one replaces an earlier
+  std::vector<Setting> outputs{};
+};
+
+/// Adds what a run file says to `request`. Paths in it are relative to its folder.
+void read_run_file(const std::string& path, RunRequest& request);
+
+bool is_run_file(std::string_view path);
+bool is_kernel_source(std::string_view path);
+
+}  // namespace cubesim

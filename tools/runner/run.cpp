@@ -1,0 +1,162 @@
+#include "cubesim/tools/runner/run.h"
+
+#include <filesystem>
+
+#include "cubesim/models/device.h"
+#include "cubesim/models/kernel_call.h"
+#include "cubesim/sim/data/host_gemm.h"
+#include "cubesim/sim/data/random.h"
+#include "cubesim/sim/support/text.h"
+#include "cubesim/sim/trace/trace_writer.h"
+#include "cubesim/tools/runner/user_kernel.h"
+
+namespace cubesim {
+namespace {
+
+using Role = GmRegion::Role;
+using Files = std::map<std::string, Setting>;
+
+// Messages call it "input 'a'".
+Files by_name(const std::vector<Setting>& settings, std::string_view what) {
+  Files files;
+  for (const Setting& file : settings) {
+    files[file.key] = {fmt::format("{} '{}'", what, file.key), file.value, file.origin};
+  }
+  return files;
+}
+
+void check_names(const Files& files, const Plan& plan, Role role) {
+  std::vector<std::string> names;
+  for (const Plan::Operand& operand : plan.operands()) {
+    if (operand.role == role) names.push_back(operand.name);
+  }
+  for (const auto& [name, file] : files) {
+    if (std::ranges::find(names, name) != names.end()) continue;
+    refuse("{}with these parameters the kernel has no {}; {}", file.prefix(), file.key,
+           suggest(name, names));
+  }
+}
+
+void check_distinct(const Files& outputs, const Files& inputs, const Param<std::string>& trace) {
+  std::map<std::filesystem::path, std::string> writers;
+  const auto resolved = [](const std::string& path) {
+    std::error_code unreachable;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, unreachable),
+                                             unreachable);
+  };
+  const auto claim = [&](const std::string& path, const std::string& user) {
+    const auto [first, is_new] = writers.try_emplace(resolved(path), user);
+    if (!is_new && !first->first.empty())
+      refuse("{} and {} are both {}", first->second, user, path);
+  };
+  if (trace.given()) claim(trace, "the trace");
+  for (const auto& [name, file] : inputs) {
+    if (writers.contains(resolved(file.value))) claim(file.value, file.key);
+  }
+  for (const auto& [name, file] : outputs) claim(file.value, file.key);
+}
+
+Device::Bindings prepare_tensors(Device& device, const Plan& plan, const Files& inputs,
+                                 const RunOptions& options) {
+  Device::Bindings tensors;
+  for (const Plan::Operand& operand : plan.operands()) {
+    if (operand.role != Role::workspace)
+      tensors[operand.name] = device.allocate(operand.name, operand.spec);
+  }
+  for (const Plan::Operand& operand : plan.operands()) {
+    if (operand.role != Role::input) continue;
+    const Global& tensor = tensors[operand.name];
+    const auto file = inputs.find(operand.name);
+    if (file != inputs.end()) {
+      const Setting& setting = file->second;
+      setting.blame([&] {
+        if (options.timing_only) return check_tensor_file(setting.value, operand.spec);
+        read_tensor_file(setting.value, device.write(tensor));
+      });
+    } else if (!options.timing_only) {
+      fill_random(device.write(tensor), options.seed, operand.name);
+      if (operand.generate) operand.generate(device.write(tensor));
+    }
+    device.mark_written(tensor);
+  }
+  return tensors;
+}
+
+}  // namespace
+
+KernelInfo resolve_kernel(const Setting& name_or_file) {
+  try {
+    return is_kernel_source(name_or_file.value) ? load_user_kernel(name_or_file.value)
+                                                : find_kernel(name_or_file.value);
+  } catch (const RequestError& error) {
+    refuse("{}{}", name_or_file.prefix(), error.what());
+  }
+}
+
+Report run(const KernelInfo& info, const RunRequest& request,
+           const std::function<void(const RunProgress&)>& on_progress) {
+  const RunOptions& options = request.options;
+  const std::unique_ptr<Kernel> kernel = info.create();
+  for (const Setting& param : request.params) kernel->set(param);
+  Device device(load_chip(options.chip),
+                {.timing_only = options.timing_only, .threads = static_cast<int>(options.threads)});
+
+  const Files inputs = by_name(request.inputs, "input");
+  const Files outputs = by_name(request.outputs, "output");
+  Plan::Given given;
+  for (const auto& entry : inputs) {
+    given[entry.first] = entry.second.blame([&] { return peek_tensor_file(entry.second.value); });
+  }
+  std::optional<Plan> planned;
+  if (auto fault = call_kernel("plan()",
+                               [&] { planned.emplace(kernel->make_plan(device.chip(), given)); })) {
+    Report report;
+    report.kernel = info.name;
+    report.chip = device.chip().name;
+    report.diagnostics.push_back(std::move(*fault));
+    return report;
+  }
+  const Plan& plan = planned.value();
+  check_names(inputs, plan, Role::input);
+  check_names(outputs, plan, Role::output);
+  check_distinct(outputs, inputs, options.trace);
+
+  std::map<std::string, OutputFile> output_files;
+  for (const auto& entry : outputs) {
+    entry.second.blame([&] {
+      if (options.timing_only) refuse("a timing-only run computes no outputs");
+      is_npy_path(entry.second.value);
+      output_files.try_emplace(entry.first, entry.second.value);
+    });
+  }
+  std::optional<TraceWriter> trace;
+  if (options.trace.given()) trace.emplace(options.trace, device.chip());
+
+  const Device::Bindings tensors = prepare_tensors(device, plan, inputs, options);
+  LaunchOptions launch{.warm_l2 = *options.l2 == RunOptions::L2::warm,
+                       .checks = !options.no_checks,
+                       .instruction_limit = options.max_instructions,
+                       .observer = trace ? &*trace : nullptr};
+  if (on_progress) {
+    launch.on_progress = [&](const Progress& done) {
+      on_progress({RunProgress::Phase::simulating, done.instructions,
+                   plan.flops > 0 ? std::min(done.flops / plan.flops, 1.0) : -1});
+    };
+  }
+  Report report = device.launch(*kernel, plan, tensors, launch);
+  report.kernel = info.name;
+
+  if (report.finished && !options.timing_only && !options.no_verify) {
+    if (on_progress) on_progress({RunProgress::Phase::verifying, report.instructions});
+    if (options.threads.given()) set_host_gemm_threads(static_cast<int>(options.threads));
+    device.verify(*kernel, report);
+  }
+  if (report.finished) {
+    for (auto& [name, file] : output_files) write_tensor_file(file, device.read(tensors.at(name)));
+    for (auto& [name, file] : output_files) file.commit();
+  }
+  if (trace) trace->finish(report);
+  return report;
+}
+
+}  // namespace cubesim
