@@ -1,15 +1,39 @@
 #include "cubesim/sim/data/host_gemm.h"
 
 #include <cblas.h>
+#include <dlfcn.h>
+
+#include <atomic>
+
+#include "cubesim/sim/support/error.h"
 
 namespace cubesim {
+namespace {
 
-void host_gemm(double* c, const double* a, const double* b, Index m, Index n, Index k) {
-  const auto size = [](Index extent) { return static_cast<blasint>(extent); };
-  cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, size(m), size(n), size(k), 1, a, size(k),
-              b, size(n), 1, c, size(n));
+std::atomic<int> wanted_threads = 0;
+
+// Loading OpenBLAS starts a thread for each processor, which then spins for about 0.1 s. So it is
+// loaded only by the runs that use it.
+template <class Function>
+Function* openblas(const char* name) {
+  static void* const library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
+  if (library == nullptr) refuse("verification needs OpenBLAS: install libopenblas0");
+  return reinterpret_cast<Function*>(dlsym(library, name));
 }
 
-void set_host_gemm_threads(int threads) { openblas_set_num_threads(threads); }
+}  // namespace
+
+void host_gemm(double* c, const double* a, const double* b, Index m, Index n, Index k) {
+  static auto* const dgemm = openblas<decltype(cblas_dgemm)>("cblas_dgemm");
+  constexpr Index kWorthThreads = Index{1} << 27;
+  if (const int threads = m * n * k < kWorthThreads ? 0 : wanted_threads.exchange(0)) {
+    openblas<decltype(openblas_set_num_threads)>("openblas_set_num_threads")(threads);
+  }
+  const auto size = [](Index extent) { return static_cast<blasint>(extent); };
+  dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, size(m), size(n), size(k), 1, a, size(k), b,
+        size(n), 1, c, size(n));
+}
+
+void set_host_gemm_threads(int threads) { wanted_threads = threads; }
 
 }  // namespace cubesim

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "cubesim/sim/support/crash_trap.h"
 #include "cubesim/sim/support/error.h"
@@ -65,6 +66,7 @@ int dispatch(Arguments arguments) {
 
 int main(int argc, char** argv) {
   cubesim::enable_crash_traps();
+  setenv("OPENBLAS_NUM_THREADS", "1", 1);  // More are started if a reference turns out large.
   try {
     const int status = cubesim::cli::dispatch({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0)

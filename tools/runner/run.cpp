@@ -6,6 +6,7 @@
 #include "cubesim/models/kernel_call.h"
 #include "cubesim/sim/data/host_gemm.h"
 #include "cubesim/sim/data/random.h"
+#include "cubesim/sim/support/parallel.h"
 #include "cubesim/sim/support/text.h"
 #include "cubesim/sim/trace/trace_writer.h"
 #include "cubesim/tools/runner/user_kernel.h"
@@ -148,7 +149,7 @@ Report run(const KernelInfo& info, const RunRequest& request,
 
   if (report.finished && !options.timing_only && !options.no_verify) {
     if (on_progress) on_progress({RunProgress::Phase::verifying, report.instructions});
-    if (options.threads.given()) set_host_gemm_threads(static_cast<int>(options.threads));
+    set_host_gemm_threads(options.threads.given() ? static_cast<int>(options.threads) : host_threads());
     device.verify(*kernel, report);
   }
   if (report.finished) {
