@@ -1,0 +1,38 @@
+# shellcheck shell=bash disable=SC2034
+# The Debian 12 packages that the project needs. The other scripts source this file.
+
+product_packages=(
+  cmake g++ make pkgconf
+  libboost-context-dev libboost-program-options-dev libfmt-dev libhwy-dev libopenblas-dev
+  libsystemc-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+)
+test_packages=(
+  libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev python3-numpy
+  dpkg-dev file git # for the .deb and for FetchContent
+)
+lint_packages=(clang-format clang-tidy)
+
+# Installs those of the named packages that are missing. Without apt, it only lists them.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian. If the next step fails, install your system's versions of: $*" >&2
+    return
+  fi
+
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) =~ (^| )installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  echo "Installing ${missing[*]}" >&2
+  # An update fails if any one source does, which need not be the source of these packages.
+  "${apt[@]}" update >&2 || true
+  if ! "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2; then
+    echo "Could not install the packages. As root, run: apt-get install ${missing[*]}" >&2
+    return 1
+  fi
+}
