@@ -1,3 +1,7 @@
+# Where the library and the programs go. The generator expression keeps a multi-config generator
+# from adding a folder, so the command is always build/cubesim.
+set(CUBESIM_OUTPUT_DIR $<1:${PROJECT_BINARY_DIR}>)
+
 # Compiler settings for the project's own code.
 function(cubesim_compile_options target)
   target_compile_features(${target} PUBLIC cxx_std_20)

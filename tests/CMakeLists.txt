@@ -16,3 +16,7 @@ add_dependencies(cubesim_tests cubesim_cli)
 
 include(GoogleTest)
 gtest_discover_tests(cubesim_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+
+if(CUBESIM_INSTALL)
+  add_subdirectory(packaging)
+endif()

@@ -1,0 +1,23 @@
+# The installed tree names no prefix, so it can be moved as a whole.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(cubesim_cli PROPERTIES EXPORT_NAME cli INSTALL_RPATH $ORIGIN/${bin_to_lib})
+# For dependencies outside the loader's own folders, as a SystemC built from source often is.
+set_target_properties(cubesim cubesim_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS cubesim cubesim_cli EXPORT cubesim INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+
+foreach(folder sim models tools/runner)
+  install(DIRECTORY ${folder}/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cubesim/${folder}
+    FILES_MATCHING PATTERN *.h)
+endforeach()
+install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/cubesim)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/cubesim)
+install(EXPORT cubesim NAMESPACE cubesim:: FILE cubesim-targets.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(cubesim-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/cubesim-config.cmake ${PROJECT_BINARY_DIR}/cubesim-config-version.cmake
+  DESTINATION ${package_dir})

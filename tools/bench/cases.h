@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace cubesim::bench {
+
+struct SgemmSize {
+  int m, n, k;
+};
+
+struct Case {
+  std::string_view name;
+  /// What follows `cubesim run`, the kernel first. NAME.cpp is made by `cubesim new NAME`, and is
+  /// edited before each run.
+  std::string_view arguments;
+  SgemmSize baseline;
+};
+
+inline constexpr SgemmSize k1024{1024, 1024, 1024};
+inline constexpr SgemmSize k2048{2048, 2048, 2048};
+
+inline constexpr auto kCases = std::to_array<Case>({
+    // Full numerics, against an sgemm of the same FLOPs.
+    {"fp16_2048", "matmul --m 2048 --n 2048 --k 2048 --no-verify --threads 1", k2048},
+    {"fp16_2048_two_threads", "matmul --m 2048 --n 2048 --k 2048 --no-verify --threads 2", k2048},
+    {"bf16_2048", "matmul --m 2048 --n 2048 --k 2048 --A bf16:row --no-verify --threads 1", k2048},
+    {"fp32_2048", "matmul --m 2048 --n 2048 --k 2048 --A fp32:row --no-verify --threads 1", k2048},
+    {"int8_2048", "matmul --m 2048 --n 2048 --k 2048 --A int8:row --no-verify --threads 1", k2048},
+    {"ragged", "matmul --m 2001 --n 1777 --k 2345 --no-verify --threads 1", {2001, 1777, 2345}},
+    {"column_fractal_2048",
+     "matmul --m 2048 --n 2048 --k 2048 --A fp16:column --B fp16:zN --C fp16:zN --no-verify "
+     "--threads 1",
+     k2048},
+
+    // Work that sgemm has no match for, against one fixed size.
+    {"timing_6144", "matmul --m 6144 --n 6144 --k 6144 --timing-only", k1024},
+    {"timing_6144_no_checks", "matmul --m 6144 --n 6144 --k 6144 --timing-only --no-checks", k1024},
+    {"timing_6144_trace", "matmul --m 6144 --n 6144 --k 6144 --timing-only --trace t.json", k1024},
+    {"small_tiles_512",
+     "matmul --m 512 --n 512 --k 512 --l1-m 16 --l1-n 16 --l1-k 16 --l0-m 16 --l0-n 16 --l0-k 16 "
+     "--cores 1 --timing-only",
+     k1024},
+    {"skinny", "matmul --m 1 --n 4096 --k 4096 --no-verify --threads 1", k1024},
+    {"tiny_64", "matmul --m 64 --n 64 --k 64", k1024},
+    {"edit_to_result", "edited.cpp", k1024},
+});
+
+}  // namespace cubesim::bench

@@ -1,0 +1,22 @@
+#pragma once
+
+// Each of these measures one run. They leave files in the working folder.
+
+#include "cubesim/tools/bench/cases.h"
+#include "cubesim/tools/bench/child.h"
+
+namespace cubesim::bench {
+
+/// OpenBLAS on one thread, once it is warm.
+Sample measure_sgemm(SgemmSize size);
+
+/// `cubesim run`, from its start to its exit.
+Sample measure_process(const Case& run);
+
+/// Device::launch() on a new device that already holds the inputs, and the trace if there is one.
+Sample measure_device(const Case& run);
+
+/// Whether the case compiles a kernel, which only the command does.
+bool compiles_kernel(const Case& run);
+
+}  // namespace cubesim::bench
