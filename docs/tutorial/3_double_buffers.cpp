@@ -1,0 +1,34 @@
+// Step 3: two tiles in each operand's buffer, so that one is filled while the other is used.
+
+#include "product.h"
+
+struct DoubleBuffers final : Product {
+  void run(Core& core) const override {
+    Ring<L1> a_l1(core, "a_l1", 2, DType::fp16, {kTileM, kTileK});
+    Ring<L1> b_l1(core, "b_l1", 2, DType::fp16, {kTileK, kTileN});
+    Ring<L0A> a_l0(core, "a_l0", 2, DType::fp16, {kTileM, kTileK});
+    Ring<L0B> b_l0(core, "b_l0", 2, DType::fp16, {kTileK, kTileN});
+    Tile<L0C> sum(core, "sum", DType::fp32, {kTileM, kTileN});
+
+    for (const auto [rows, cols] : tiles) {
+      for (const Span ks : Cuts(k, kTileK)) {
+        a_l1.push(a.block(rows, ks));
+        b_l1.push(b.block(ks, cols));
+
+        a_l0.push(a_l1.front());
+        a_l1.pop();
+        b_l0.push(b_l1.front());
+        b_l1.pop();
+
+        mmad(sum, a_l0.front(), b_l0.front(), {.accumulate = ks.begin > 0});
+        a_l0.pop();
+        b_l0.pop();
+      }
+      core.sync({Pipe::M, Pipe::FIX});  // the sum is complete
+      store(c.block(rows, cols), sum);
+      core.sync({Pipe::FIX, Pipe::M});  // the sum may be overwritten
+    }
+  }
+};
+
+CUBESIM_KERNEL(DoubleBuffers, "double_buffers", "c = a * b, loading while the cube multiplies");
