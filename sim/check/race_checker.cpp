@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "cubesim/sim/check/race_report.h"
+#include "cubesim/sim/check/sum_fractals.h"
 
 namespace cubesim {
 
@@ -11,7 +12,7 @@ void RaceChecker::begin_block(CheckScope& scope, int core, Index block) {
   core_ = core;
   block_ = block;
   clocks_ = {};
-  last_final_mmad_ = 0;
+  fractals_.clear();
   for (Buffer& buffer : buffers_) {
     for (TouchLog& log : buffer.reads) log.clear();
     for (TouchLog& log : buffer.writes) log.clear();
@@ -20,6 +21,8 @@ void RaceChecker::begin_block(CheckScope& scope, int core, Index block) {
 }
 
 void RaceChecker::check(const Actor& actor, const Footprint& footprint, Cycles cycle) {
+  reported_.clear();
+  if (actor.pipe == Pipe::FIX && actor.unit_flag != UnitFlag::off) follow_filling(footprint);
   // Hiding its own accesses from the instruction is simplest when they are added afterwards.
   for (const Access& access : footprint) {
     if (access.space != GM) {
@@ -38,7 +41,36 @@ void RaceChecker::check(const Actor& actor, const Footprint& footprint, Cycles c
       (access.writes() ? history.writes : history.reads).add({{access, actor}, core_, block_});
     }
   }
-  if (actor.pipe == Pipe::M && actor.unit_flag == UnitFlag::final) last_final_mmad_ = actor.serial;
+  if (actor.unit_flag == UnitFlag::final) hand_over(actor, footprint);
+}
+
+// A fixpipe that waits for its first sums follows all that their mmad followed.
+void RaceChecker::follow_filling(const Footprint& footprint) {
+  const Access& sums = *std::ranges::find(footprint, L0C, &Access::space);
+  acquire(Pipe::FIX, fractals_[sums.range.begin / kSumFractalBytes].before_filling);
+}
+
+void RaceChecker::hand_over(const Actor& actor, const Footprint& footprint) {
+  fractals_.resize(ceil_div(scope_->chip.buffers[L0C], kSumFractalBytes));
+  for_each_stretch(footprint, [&](Index first, Index end) {
+    for (Index i = first; i < end; ++i) {
+      (actor.pipe == Pipe::M ? fractals_[i].filled : fractals_[i].drained) = actor.serial;
+      if (actor.pipe == Pipe::M) fractals_[i].before_filling = clocks_[Pipe::M];
+    }
+  });
+}
+
+// Whether the pipe of `earlier` has since given up each fractal that it shares with `range`.
+bool RaceChecker::was_handed_over(const Touch& earlier, const Range& range) const {
+  if (fractals_.empty()) return false;
+  for (Index i = range.begin / kSumFractalBytes; i * kSumFractalBytes < range.end(); ++i) {
+    const Serial last = earlier.actor.pipe == Pipe::M ? fractals_[i].filled : fractals_[i].drained;
+    const Range bytes = Range::contiguous(i * kSumFractalBytes, kSumFractalBytes);
+    if (last < earlier.actor.serial && overlap(bytes, range) &&
+        overlap(bytes, earlier.access.range))
+      return false;
+  }
+  return true;
 }
 
 inline void RaceChecker::check_buffer(const Actor& actor, const Access& access, Cycles cycle) {
@@ -47,7 +79,7 @@ inline void RaceChecker::check_buffer(const Actor& actor, const Access& access, 
     for (; pipes != 0; pipes &= pipes - 1) {
       const auto pipe = static_cast<Pipe>(std::countr_zero(pipes));
       logs[pipe].for_each_overlap_after(finished[pipe], access.range, [&](const Touch& earlier) {
-        if (access.space == L0C && ordered_in_l0c(earlier.actor, actor)) return;
+        if (access.space == L0C && ordered_in_l0c(earlier, actor, access.range)) return;
         report({earlier, core_, block_}, {{access, actor}, core_, block_}, cycle);
       });
     }
@@ -57,15 +89,17 @@ inline void RaceChecker::check_buffer(const Actor& actor, const Access& access, 
   if (access.writes()) scan(buffer.reads, buffer.readers);
 }
 
-// An instruction with the unit flag is resolved only once each of its pieces is in the state that
-// it waits for, so the earlier user of such a piece has handed it over.
-bool RaceChecker::ordered_in_l0c(const Actor& earlier, const Actor& later) const {
-  const bool waits = later.unit_flag != UnitFlag::off;
-  if (earlier.pipe == later.pipe) {
-    return earlier.is_long_mmad || (waits && earlier.unit_flag == UnitFlag::final);
-  }
-  return waits && (earlier.unit_flag != UnitFlag::off ||
-                   (earlier.pipe == Pipe::M && earlier.serial < last_final_mmad_));
+bool RaceChecker::ordered_in_l0c(const Touch& earlier, const Actor& later,
+                                 const Range& range) const {
+  const bool same_pipe = earlier.actor.pipe == later.pipe;
+  // Only an mmad that starts where a long one started stays behind it all the way.
+  if (same_pipe && earlier.actor.is_long_mmad && earlier.access.range.begin == range.begin)
+    return true;
+  if (later.unit_flag == UnitFlag::off) return false;
+  // It was resolved only once each of its fractals was in the state that it waits for.
+  const UnitFlag flag = earlier.actor.unit_flag;
+  return flag == UnitFlag::final || (flag == UnitFlag::keep && !same_pipe) ||
+         was_handed_over(earlier, range);
 }
 
 void RaceChecker::check_gm(const Actor& actor, const Access& access, Cycles cycle) {
@@ -90,7 +124,13 @@ bool RaceChecker::ordered_before(const GmTouch& earlier, Pipe pipe) const {
   return earlier.actor.serial <= finished[earlier.actor.pipe];
 }
 
-void RaceChecker::report(const GmTouch& earlier, const GmTouch& later, Cycles cycle) const {
+void RaceChecker::report(const GmTouch& earlier, const GmTouch& later, Cycles cycle) {
+  // An instruction counts once against a line, however many of their ranges meet.
+  if (std::ranges::any_of(reported_, [&](Where line) {
+        return line.line == earlier.actor.line && line.file == earlier.actor.file;
+      }))
+    return;
+  reported_.push_back(earlier.actor.where());
   scope_->findings.add(Diagnostic::Kind::race, earlier.actor.where(), later.actor.where(),
                        [&] { return describe_race(*scope_, earlier, later, cycle); });
 }

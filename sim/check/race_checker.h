@@ -36,18 +36,29 @@ class RaceChecker {
     unsigned writers = 0;
   };
 
+  // What the unit flag has handed over of one fractal of L0C.
+  struct Fractal {
+    Serial filled = 0;   // by the last final mmad
+    Serial drained = 0;  // by the last final fixpipe
+    Clock before_filling;
+  };
+
+  void follow_filling(const Footprint& footprint);
+  void hand_over(const Actor& actor, const Footprint& footprint);
+  bool was_handed_over(const Touch& earlier, const Range& range) const;
   void check_buffer(const Actor& actor, const Access& access, Cycles cycle);
   void check_gm(const Actor& actor, const Access& access, Cycles cycle);
-  bool ordered_in_l0c(const Actor& earlier, const Actor& later) const;
+  bool ordered_in_l0c(const Touch& earlier, const Actor& later, const Range& range) const;
   bool ordered_before(const GmTouch& earlier, Pipe pipe) const;
-  void report(const GmTouch& earlier, const GmTouch& later, Cycles cycle) const;
+  void report(const GmTouch& earlier, const GmTouch& later, Cycles cycle);
 
   CheckScope* scope_ = nullptr;
   int core_ = 0;
   Index block_ = 0;
   PerPipe<Clock> clocks_{};
   PerSpace<Buffer> buffers_{};
-  Serial last_final_mmad_ = 0;
+  std::vector<Fractal> fractals_;  // empty until the first is filled
+  std::vector<Where> reported_;    // the lines that the instruction in hand races with
   std::vector<const GmTouch*> found_;
 };
 

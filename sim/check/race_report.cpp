@@ -12,13 +12,23 @@ std::string_view verb(const Access& access) {
                                              : "reads";
 }
 
-std::string fix_on_core(CoreKind core, const Actor& first, const Actor& second) {
+// "line 12", with its file if that is not the other's.
+std::string line_of(const Actor& actor, const Actor& other) {
+  return std::string_view(actor.file) == other.file ? fmt::format("line {}", actor.line)
+                                                    : fmt::format("{}:{}", actor.file, actor.line);
+}
+
+std::string fix_on_core(CoreKind core, const Touch& earlier, const Actor& second) {
+  const Actor& first = earlier.actor;
   if (first.pipe == second.pipe) {
     return fmt::format("put barrier(Pipe::{}) between them", name(first.pipe));
   }
   if (!has_flag(core, {first.pipe, second.pipe})) return "put barrier_all() between them";
-  return fmt::format("set a flag {}->{} after line {}, and wait for it before line {}",
-                     name(first.pipe), name(second.pipe), first.line, second.line);
+  const bool half_flagged = earlier.access.space == L0C && (first.unit_flag == UnitFlag::off) !=
+                                                               (second.unit_flag == UnitFlag::off);
+  return fmt::format("set a flag {}->{} after {}, and wait for it before {}{}", name(first.pipe),
+                     name(second.pipe), line_of(first, second), line_of(second, first),
+                     half_flagged ? "; or use the unit flag on both" : "");
 }
 
 std::string fix_between_cores(const CheckScope& scope, const GmTouch& first,
@@ -30,8 +40,10 @@ std::string fix_between_cores(const CheckScope& scope, const GmTouch& first,
     return fmt::format("queued blocks cannot be ordered; {}", apart);
   }
   return fmt::format(
-      "cross_set a flag on {} after line {} and cross_wait for it before line {}; or {}",
-      name(first.actor.pipe), first.actor.line, second.actor.line, apart);
+      "cross_set a flag on {} after {} and cross_wait for it{} before {}; or {}",
+      name(first.actor.pipe), line_of(first.actor, second.actor),
+      scope.chip.sync.cross_wait_in_pipe ? fmt::format(" on {}", name(second.actor.pipe)) : "",
+      line_of(second.actor, first.actor), apart);
 }
 
 }  // namespace
@@ -60,7 +72,7 @@ Diagnostic describe_race(const CheckScope& scope, GmTouch first, GmTouch second,
       first.actor.where(),
       fmt::format("{}, and nothing orders the two; they share {} B", deed_of(first),
                   shared_bytes(first.access.range, second.access.range)));
-  race.fix = same_program ? fix_on_core(scope.cores[first.core].id.kind, first.actor, second.actor)
+  race.fix = same_program ? fix_on_core(scope.cores[first.core].id.kind, first, second.actor)
                           : fix_between_cores(scope, first, second);
   return race;
 }
