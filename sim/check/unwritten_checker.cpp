@@ -43,6 +43,25 @@ std::optional<Range> first_undefined(const Shadow& shadow, const Range& range) {
   return std::nullopt;
 }
 
+// What an mmad's sums depend on: its footprint, less the padding and with the sums that it keeps.
+Footprint inputs_of(const Mmad& op, const Chip& chip) {
+  Footprint inputs;
+  const auto add = [&](const Address& at, Index run, Index count, Index stride) {
+    inputs.push_back(
+        {Range::strided(at.offset, run, count, stride), at.region, at.space, Access::Kind::read});
+  };
+  for (const Span bytes : Cuts(op.k * size_of(op.dtype), kBlockBytes)) {
+    const Index block = bytes.begin / kBlockBytes;
+    for (const Span rows : Cuts(op.m, kFractalRows))
+      add(op.a + op.a_offset(chip, rows.begin, block), bytes.size, rows.size, kBlockBytes);
+    add(op.b + op.b_offset(0, block), bytes.size, op.n, kBlockBytes);
+  }
+  if (op.start == Start::bias) add(op.bias, 4 * op.n, 1, 0);
+  for (const Span cols : Cuts(op.start == Start::keep ? op.n : 0, kFractalRows))
+    add(op.c + op.c_offset(0, cols.begin / kFractalRows), 4 * cols.size, op.m, kSumRowBytes);
+  return inputs;
+}
+
 const Access& first_write(const Footprint& footprint) {
   return *std::ranges::find_if(footprint, &Access::writes);
 }
@@ -110,7 +129,8 @@ void UnwrittenChecker::follow(const Instruction& instruction, const Footprint& f
 
 Diagnostic::Remark UnwrittenChecker::origin_of(const Instruction& instruction,
                                                const Footprint& footprint, const Site& site) {
-  for (const Access& access : footprint) {
+  const auto* mmad = std::get_if<Mmad>(&instruction.op);
+  for (const Access& access : mmad != nullptr ? inputs_of(*mmad, scope_->chip) : footprint) {
     if (access.writes() || defined(access)) continue;
     const Range bytes = first_undefined(shadow_of(access), access.range).value();
     const auto& carried = origins_[access.space];
@@ -118,10 +138,14 @@ Diagnostic::Remark UnwrittenChecker::origin_of(const Instruction& instruction,
       return overlap(each.bounds, bytes);
     });
     if (origin != carried.rend()) return origin->remark;
-    return {site.where, fmt::format("{} reads {}, which nothing wrote", instruction.name(),
-                                    scope_->describe(core_, access.space, access.region, bytes))};
+    return {site.where,
+            fmt::format("{} reads {}, which {}", instruction.name(),
+                        scope_->describe(core_, access.space, access.region, bytes),
+                        access.space == L0C
+                            ? "no mmad started; one that accumulates needs a first value"
+                            : "nothing wrote")};
   }
-  return {site.where, "this mmad leaves the rows past its m unspecified"};
+  return {site.where, "this mmad leaves the sums past its m and n unspecified"};
 }
 
 void UnwrittenChecker::remember(const Footprint& footprint, const Diagnostic::Remark& origin) {
