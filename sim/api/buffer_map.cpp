@@ -6,7 +6,7 @@ namespace cubesim {
 
 void BufferMap::reset() {
   for (auto& tiles : tiles_) tiles.clear();
-  flags_ = {};
+  flags_ = returned_flags_ = {};
   names_.resize(1);
 }
 
@@ -67,6 +67,15 @@ Flag BufferMap::take_flag(Pipe from, Pipe to, std::string_view user, Where where
   }
   flags_[from][to] |= 1U << id;
   return {from, to, id};
+}
+
+void BufferMap::return_flag(const Flag& flag) {
+  flags_[flag.from][flag.to] &= ~(1U << flag.id);
+  returned_flags_[flag.from][flag.to] |= 1U << flag.id;
+}
+
+bool BufferMap::was_returned(const Flag& flag) const {
+  return (returned_flags_[flag.from][flag.to] >> flag.id & 1U) != 0;
 }
 
 }  // namespace cubesim

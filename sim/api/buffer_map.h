@@ -33,7 +33,9 @@ class BufferMap {
 
   /// The lowest free id between two pipes. Refuses when all eight are taken.
   Flag take_flag(Pipe from, Pipe to, std::string_view user, Where where);
-  void return_flag(const Flag& flag) { flags_[flag.from][flag.to] &= ~(1U << flag.id); }
+  void return_flag(const Flag& flag);
+  /// Whether the flag has had an earlier user in this launch.
+  bool was_returned(const Flag& flag) const;
 
   const std::vector<std::string>& names() const { return names_; }
 
@@ -41,6 +43,7 @@ class BufferMap {
   const Chip& chip_;
   PerSpace<std::vector<Placement>> tiles_{};  // by address
   PerPipe<PerPipe<unsigned>> flags_{};
+  PerPipe<PerPipe<unsigned>> returned_flags_{};
   std::vector<std::string> names_{""};
 };
 

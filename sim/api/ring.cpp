@@ -15,6 +15,8 @@ Stages::Stages(Core& core, std::string_view name, Index count, Handoff handoff, 
   for (Stage& stage : stages_) {
     stage.full = core.buffers().take_flag(handoff.producer, handoff.consumer, name, where);
     stage.free = core.buffers().take_flag(handoff.consumer, handoff.producer, name, where);
+    // The producer may not have reached an earlier ring's last wait on this flag yet.
+    if (core.buffers().was_returned(stage.free)) core.sync(stage.full, where);
     core.set_flag(stage.free, where);
   }
 }
