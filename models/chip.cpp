@@ -45,11 +45,11 @@ void ChipModule::assign_cores(const Grid& grid) {
 
 Report ChipModule::run(Launch& launch, int threads) {
   launch_ = &launch;
-  next_block_ = 0;
   time_.begin_launch();
   l2_.statistics = {};
   exchange_.begin_launch(launch);
   assign_cores(launch.grid);
+  next_block_ = std::ssize(slots_);
   launch.scope.histories.resize(launch.tensors.size());
   launch.scope.blocks_queue = launch.grid.blocks > std::ssize(slots_);
   for (CoreModule* core : cores_) {
@@ -77,10 +77,12 @@ Report ChipModule::run(Launch& launch, int threads) {
 }
 
 void ChipModule::start_block(int slot_index, Cycles now) {
-  if (launch_->stopped || next_block_ == launch_->grid.blocks) return;
-  const Index block = next_block_++;
-  const Cycles start = now + std::llround(chip_.launch.per_core_us * chip_.clock_mhz);
   Slot& slot = slots_[slot_index];
+  // Block i starts on slot i, even if another is free sooner: cross-core flags go by core.
+  const bool is_first = !std::exchange(slot.has_started, true);
+  if (launch_->stopped || (!is_first && next_block_ == launch_->grid.blocks)) return;
+  const Index block = is_first ? slot_index : next_block_++;
+  const Cycles start = now + std::llround(chip_.launch.per_core_us * chip_.clock_mhz);
   slot.running = slot.cores.size();
   for (CoreModule* core : slot.cores) {
     const bool paired = launch_->grid.mix == CoreMix::both && core->id.kind == CoreKind::vector;
@@ -121,8 +123,6 @@ void ChipModule::report_deadlock() {
           fmt::format(" (and likewise {} more core{})", others, others == 1 ? "" : "s");
     if (&wait != &distinct.front()) distinct.front().notes.push_back(wait.error);
   }
-  distinct.front().fix =
-      "give each wait its set, and set a loop's \"free\" flags once before the loop";
   launch_->stop(std::move(distinct.front()));
 }
 

@@ -36,6 +36,7 @@ class ChipModule : public sc_core::sc_module {
     std::vector<CoreModule*> cores;
     std::size_t running = 0;
     Cycles end = 0;
+    bool has_started = false;
   };
 
   void assign_cores(const Grid& grid);

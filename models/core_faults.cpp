@@ -6,6 +6,27 @@ namespace cubesim::model {
 
 using Kind = Diagnostic::Kind;
 
+namespace {
+
+const PipeQueue* full_queue(const PerPipe<PipeQueue*>& pipes) {
+  const auto* full = std::ranges::find_if(
+      pipes, [](const PipeQueue* queue) { return queue != nullptr && queue->full(); });
+  return full == pipes.end() ? nullptr : *full;
+}
+
+std::string fix_for_wait(const Op& op, bool stalled_by_queue) {
+  if (std::holds_alternative<CrossWait>(op))
+    return "every core that the flag's mode names must cross_set it, once for each cross_wait";
+  if (!std::holds_alternative<WaitFlag>(op))
+    return "give UnitFlag::final to a tile's last mmad and to its store, and UnitFlag::keep to its "
+           "other mmads";
+  return fmt::format(
+      "give each wait its set, and set a loop's \"free\" flags once before the loop{}",
+      stalled_by_queue ? "; if the set is yet to come, issue the set sooner" : "");
+}
+
+}  // namespace
+
 void CoreModule::report_double_set(const FlagBoard::State& state, const FlagBoard::Mark& first,
                                    const FlagBoard::Mark& second) {
   launch_->findings.add(Kind::double_set, first.where, second.where, [&] {
@@ -75,8 +96,9 @@ void CoreModule::report_state_left_behind() {
   if (modes_.hf32 != Hf32::off)
     mode_left(hf32_set_at_, "the HF32 mode is still on", "set_hf32(Hf32::off)");
   if (modes_.overflow != initial_modes(chip_).overflow) {
-    mode_left(overflow_set_at_, "the overflow mode is still changed",
-              "set_overflow() with its first value");
+    mode_left(
+        overflow_set_at_, "the overflow mode is still changed",
+        chip_.ieee_overflow ? "set_overflow(Overflow::ieee)" : "set_overflow(Overflow::saturate)");
   }
 }
 
@@ -106,12 +128,17 @@ std::string CoreModule::explain_wait(PipeQueue& queue) {
   const FlagBoard::State& state = flags_[*wait];
   const std::string history =
       state.last_wait.serial == 0
-          ? "it was never set"
+          ? (kernel_returned_ ? "it was never set" : "it has not been set yet")
           : fmt::format("the wait at line {} took its last set, from line {}",
                         state.last_wait.where.line, state.last_taken.where.line);
-  return fmt::format("{}, and no set is {}: {}", waits,
-                     kernel_returned_ ? "left" : "queued, while the scalar unit can issue no more",
-                     history);
+  if (kernel_returned_) return fmt::format("{}, and no set is left: {}", waits, history);
+  const PipeQueue* full = scalar_.empty() ? full_queue(pipes_) : nullptr;
+  const std::string stall =
+      full != nullptr
+          ? fmt::format("{}'s queue of {} is full", cubesim::name(full->pipe), full->size())
+          : fmt::format("it waits at line {}", scalar_.at(0).instruction.where.line);
+  return fmt::format("{}: {}, and the scalar unit can issue no more while {}", waits, history,
+                     stall);
 }
 
 void CoreModule::explain_deadlock(std::vector<Diagnostic>& stuck) {
@@ -124,6 +151,8 @@ void CoreModule::explain_deadlock(std::vector<Diagnostic>& stuck) {
     const Site site = site_of(queue->front().instruction.where, queue->pipe, queue->ready_at());
     stuck.emplace_back(Kind::deadlock, site,
                        fmt::format("{} {}", unit_of(site), explain_wait(*queue)));
+    stuck.back().fix =
+        fix_for_wait(queue->front().instruction.op, !kernel_returned_ && scalar_.empty());
   }
 }
 
