@@ -1,0 +1,164 @@
+// Takes the flags and barriers out of the stock kernels, one at a time. Each loss must be reported,
+// unless the naive checker finds that the kernel is still in order without it.
+
+#include <gmock/gmock.h>
+
+#include <sstream>
+
+#include "cubesim/models/device.h"
+#include "support/naive_checker.h"
+
+namespace cubesim::testing {
+namespace {
+
+struct Subject {
+  std::string name;
+  std::string kernel;
+  std::string chip;
+  std::string params;     // "key=value key=value"
+  bool each_use = false;  // also take out each single use, of which there must be few
+};
+
+void PrintTo(const Subject& subject, std::ostream* out) { *out << subject.name; }
+
+std::vector<Subject> subjects() {
+  const std::string small =
+      "cores=1 m=32 n=32 k=64 l1_m=16 l1_n=32 l1_k=32 l0_m=16 l0_n=16 l0_k=16";
+  const std::string large =
+      "cores=2 m=128 n=192 k=96 l1_m=64 l1_n=64 l1_k=32 l0_m=64 l0_n=64 l0_k=16";
+  const std::string single = " l1_stages=1 l0_stages=1";
+  std::vector<Subject> all;
+  for (const std::string chip : {"910b2", "950"}) {
+    const auto matmul = [&](const std::string& name, const std::string& params, bool each_use) {
+      all.push_back({fmt::format("matmul_{}_{}", name, chip), "matmul", chip, params, each_use});
+    };
+    matmul("small_single", small + single + " unit_flag=false", true);
+    matmul("small_double", small + " unit_flag=true", true);
+    matmul("large_single", large + single + " unit_flag=true", false);
+    matmul("large_double", large + " unit_flag=false l0c_stages=2 preload=true", false);
+    matmul("bias_quant", small + " bias=true quant=vector C=int8:row", true);
+    matmul("split_k",
+           "cores=2 m=48 n=16 k=64 l1_m=16 l1_n=16 l1_k=32 l0_m=16 l0_n=16 l0_k=16 C=fp32:row "
+           "split_k=2",
+           true);
+    matmul("odd_int8",
+           "cores=1 m=48 n=48 k=128 l1_m=64 l1_n=64 l1_k=64 l0_m=64 l0_n=64 l0_k=64 A=int8:column "
+           "B=int8:row",
+           true);
+  }
+  return all;
+}
+
+// Runs any code with the tensors and the grid of another kernel.
+class StandIn final : public Kernel {
+ public:
+  StandIn(const Kernel& original, std::function<void(Core&)> body)
+      : Kernel(original.mix), body_(std::move(body)) {
+    cores.default_to(original.cores);
+  }
+  void plan(Plan& /*plan*/) override {}
+  void run(Core& core) const override { body_(core); }
+
+ private:
+  std::function<void(Core&)> body_;
+};
+
+using Position = std::pair<std::size_t, std::size_t>;  // of a stream, and of a step in it
+using Mutation = std::set<Position>;                   // the steps to take out
+
+// What a step belongs to, and whether it is the waiting half; no name for a step that is work.
+std::pair<std::string, bool> role_of(const Stream& stream, const Step& step) {
+  const Op& op = step.instruction.op;
+  const std::string_view core = name(stream.place.kind);
+  if (const auto* set = std::get_if<SetFlag>(&op))
+    return {fmt::format("{} flag {}", core, to_string(*set)), false};
+  if (const auto* wait = std::get_if<WaitFlag>(&op))
+    return {fmt::format("{} flag {}", core, to_string(*wait)), true};
+  if (const auto* set = std::get_if<CrossSet>(&op))
+    return {fmt::format("cross-core flag {}", set->id), false};
+  if (const auto* wait = std::get_if<CrossWait>(&op))
+    return {fmt::format("cross-core flag {}", wait->id), true};
+  if (!std::holds_alternative<Barrier>(op) && !std::holds_alternative<BarrierAll>(op)) return {};
+  const Where where = step.instruction.where;
+  return {fmt::format("{} {} on {} at {}:{}", core, step.instruction.name(), name(step.pipe),
+                      where.file, where.line),
+          false};
+}
+
+// Each flag and each line's barriers as a whole, and perhaps the nth use of each, on all cores.
+std::map<Mutation, std::string> mutations_of(const Program& program, bool each_use) {
+  std::map<std::string, Mutation> by_name;
+  for (std::size_t core = 0; core < program.size(); ++core) {
+    std::map<std::pair<std::string, bool>, int> uses;
+    for (std::size_t i = 0; i < program[core].steps.size(); ++i) {
+      const auto role = role_of(program[core], program[core].steps[i]);
+      if (role.first.empty()) continue;
+      by_name[role.first].insert({core, i});
+      if (each_use) by_name[fmt::format("{}, use {}", role.first, uses[role]++)].insert({core, i});
+    }
+  }
+  std::map<Mutation, std::string> distinct;
+  for (const auto& [name, mutation] : by_name) distinct.emplace(mutation, name);
+  return distinct;
+}
+
+Program mutate(Program program, const Mutation& mutation) {
+  for (auto gone = mutation.rbegin(); gone != mutation.rend(); ++gone) {
+    std::vector<Step>& steps = program[gone->first].steps;
+    steps.erase(steps.begin() + static_cast<Index>(gone->second));
+  }
+  return program;
+}
+
+class Mutants : public ::testing::TestWithParam<Subject> {};
+
+TEST_P(Mutants, AreReportedOrRedundant) {
+  const Subject& subject = GetParam();
+  Device device(load_chip(subject.chip), {.timing_only = true});
+  const std::unique_ptr<Kernel> kernel = find_kernel(subject.kernel).create();
+  std::istringstream params(subject.params);
+  for (std::string key, value; std::getline(params >> std::ws, key, '=') >> value;)
+    kernel->set({key, value});
+  const Plan plan = kernel->make_plan(device.chip(), {});
+  Device::Bindings bindings;
+  std::vector<GmRegion> tensors(1);
+  for (const Plan::Operand& operand : plan.operands()) {
+    tensors.push_back({operand.name, operand.spec, operand.role, 0, operand.spec.bytes()});
+    if (operand.role == GmRegion::Role::workspace) continue;
+    bindings[operand.name] = device.allocate(operand.name, operand.spec);
+    if (operand.role == GmRegion::Role::input) device.mark_written(bindings[operand.name]);
+  }
+  const auto launch = [&](const std::function<void(Core&)>& body) {
+    return device.launch(StandIn(*kernel, body), plan, bindings);
+  };
+
+  Program original = empty_program(plan.blocks, kernel->mix);
+  const Report sound = launch(
+      [&](Core& core) { record(original, core, [&](Core& recorded) { kernel->run(recorded); }); });
+  ASSERT_TRUE(sound.ok()) << to_string(sound.diagnostics.front());
+  ASSERT_TRUE(check_naively(original, device.chip(), tensors).clean());
+
+  int reported = 0;
+  int redundant = 0;
+  for (const auto& [mutation, name] : mutations_of(original, subject.each_use)) {
+    SCOPED_TRACE("without " + name);
+    const Program mutant = mutate(original, mutation);
+    const Report report = launch([&](Core& core) { replay(mutant, core); });
+    const Verdict naive = check_naively(mutant, device.chip(), tensors);
+    ++(report.ok() ? redundant : reported);
+    EXPECT_TRUE(!report.ok() || naive.clean()) << ::testing::PrintToString(naive.races);
+    for (const Diagnostic& fault : report.diagnostics) {
+      if (fault.kind != Diagnostic::Kind::race || naive.hangs) continue;
+      EXPECT_THAT(naive.races, ::testing::Contains(lines_of(fault)));
+    }
+  }
+  EXPECT_GT(reported, 0);
+  fmt::print("{}: {} mutants, {} reported, {} redundant\n", subject.name, reported + redundant,
+             reported, redundant);
+}
+
+INSTANTIATE_TEST_SUITE_P(Stock, Mutants, ::testing::ValuesIn(subjects()),
+                         ::testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace cubesim::testing
