@@ -21,7 +21,7 @@ Stages::Stages(Core& core, std::string_view name, Index count, Handoff handoff, 
   }
 }
 
-Stages::~Stages() {
+Stages::~Stages() {  // NOLINT(bugprone-exception-escape)
   if (!uses_flags_ || std::uncaught_exceptions() > 0) return;
   // A stage that was never popped has no free flag to wait for; its full flag is reported at exit.
   const auto free_stages = std::ssize(stages_) - published_ - (acquired_ ? 1 : 0);

@@ -33,7 +33,7 @@ class Stages {
   Stages(Core& core, std::string_view name, Index count, Handoff handoff, Where where = {});
   Stages(const Stages&) = delete;
   Stages& operator=(const Stages&) = delete;
-  ~Stages();
+  ~Stages();  // NOLINT(bugprone-exception-escape): storing a WaitFlag in an Op cannot throw
 
   /// Whether a stage is left to acquire before the next pop().
   bool has_room() const { return published_ < std::ssize(stages_); }

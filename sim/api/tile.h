@@ -82,7 +82,7 @@ class Tile : public TileView<S> {
   Tile(Tile&& other) noexcept : TileView<S>(other), owns_(std::exchange(other.owns_, false)) {}
   Tile& operator=(Tile&&) = delete;
   ~Tile() {
-    if (owns_) this->core->buffers().remove(this->address);
+    if (owns_) this->core->buffers().remove(this->address);  // NOLINT(*CallAndMessage): it is set
   }
 
   /// The same bytes under another name, type and capacity.

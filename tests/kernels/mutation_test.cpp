@@ -64,7 +64,7 @@ class StandIn final : public Kernel {
 };
 
 using Position = std::pair<std::size_t, std::size_t>;  // of a stream, and of a step in it
-using Mutation = std::set<Position>;                   // the steps to take out
+using Mutation = std::set<Position, std::greater<>>;   // the steps to take out, last first
 
 // What a step belongs to, and whether it is the waiting half; no name for a step that is work.
 std::pair<std::string, bool> role_of(const Stream& stream, const Step& step) {
@@ -103,9 +103,9 @@ std::map<Mutation, std::string> mutations_of(const Program& program, bool each_u
 }
 
 Program mutate(Program program, const Mutation& mutation) {
-  for (auto gone = mutation.rbegin(); gone != mutation.rend(); ++gone) {
-    std::vector<Step>& steps = program[gone->first].steps;
-    steps.erase(steps.begin() + static_cast<Index>(gone->second));
+  for (const auto& [stream, step] : mutation) {
+    std::vector<Step>& steps = program[stream].steps;
+    steps.erase(steps.begin() + static_cast<Index>(step));
   }
   return program;
 }
