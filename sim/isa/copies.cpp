@@ -136,6 +136,9 @@ void inspect(const NdToNz& op, Inspector& rules) {
   rules.field("dst_c0_stride", op.dst_c0_stride, 1, 16384);
   rules.field("dst_row_stride", op.dst_row_stride, 1, 16384);
   rules.field("dst_matrix_pitch", op.dst_matrix_pitch, 16384);
+  if (op.matrices > 1 && op.dst_matrix_pitch % c0(op.dtype) != 0) {
+    illegal("dst_matrix_pitch is {} elements, but must be whole blocks", op.dst_matrix_pitch);
+  }
   const Index size = size_of(op.dtype);
   const Index groups = blocks_for(op.cols, op.dtype);
   const Index group_pitch = op.dst_c0_stride * kBlockBytes;
