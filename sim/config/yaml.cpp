@@ -19,6 +19,7 @@ constexpr Index kMaxFileBytes = 4 << 20;
 constexpr Index kMaxValues = 200'000;
 constexpr Index kMaxExpandedBytes = 64 << 20;
 constexpr std::size_t kMaxDepth = 32;
+constexpr std::size_t kMaxQuotedBytes = 80;
 
 using Kind = YamlNode::Kind;
 
@@ -108,7 +109,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   static void set_key(Open& map, const YamlNode& key) {
     if (key.kind != Kind::scalar) refuse("{}: a key must be a word", key.origin);
-    if (!map.keys.insert(lowercase(key.value)).second) {
+    if (!map.keys.insert(canonical_key(key.value)).second) {
       refuse("{}: the key '{}' is given twice", key.origin, key.value);
     }
     map.key = static_cast<const Setting&>(key);
@@ -168,7 +169,12 @@ YamlNode parse_yaml(const std::string& text, const std::string& source) {
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    refuse("{}:{}: not valid YAML: {}", source, error.mark.line + 1, error.msg);
+    // With escapes, the line shows what an editor hides, such as a tab.
+    std::istringstream lines(text);
+    std::string line;
+    for (int i = 0; i <= error.mark.line; ++i) std::getline(lines, line);
+    refuse("{}:{}: not valid YAML: {}, at {:?}", source, error.mark.line + 1, error.msg,
+           line.substr(0, kMaxQuotedBytes));
   }
   YamlNode root = builder.take();
   if (root.kind == Kind::null) refuse("{} is empty", source);

@@ -18,7 +18,9 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   constexpr mode_t kAnyone = 0666;
   std::error_code missing;
   const fs::file_status status = fs::status(path_, missing);
-  if (path_.empty() || (fs::exists(status) && !fs::is_regular_file(status))) {
+  // What is wrong with a path that cannot name a regular file, open() will say.
+  const bool is_new = status.type() == fs::file_type::not_found && fs::path(path_).has_filename();
+  if (!is_new && !fs::is_regular_file(status)) {
     descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
     if (fs::exists(status) && access(path_.c_str(), W_OK) != 0) fail();

@@ -30,7 +30,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 template <class Number>
 Number parse_number(std::string_view text, std::string_view expected) {
   std::string_view digits = trim(text);
-  if (digits.starts_with('+')) digits.remove_prefix(1);
+  if (digits.starts_with('+') && !digits.starts_with("+-")) digits.remove_prefix(1);
   Number value{};
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
   if (error == std::errc::result_out_of_range) refuse("'{}' is out of range", text);
