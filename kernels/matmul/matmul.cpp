@@ -16,7 +16,7 @@ class Matmul final : public Kernel {
     check_problem();
     const CubeProblem operands{A, B, C, bias, *quant != Quant::none, *quant == Quant::vector, relu};
     tiles.choose({operands, m, n, k, batch * split_k, cores}, *chip_);
-    unit_flag.default_to(!store_problem(*chip_, C, true));
+    unit_flag.default_to(!store_problem(*chip_, C, true) && !blocks_cut_sum_fractals());
     job_ = {.m = m,
             .n = n,
             .k = k,
@@ -144,6 +144,12 @@ class Matmul final : public Kernel {
     }
   }
 
+  // The unit flag hands over whole fractals of L0C, so each must leave in one store.
+  bool blocks_cut_sum_fractals() const {
+    return C->block != Shape{} &&
+           (C->block.rows % kFractalRows != 0 || tiles.l0_m % kFractalRows != 0);
+  }
+
   // Limits of this kernel's schedule, beyond the rules of the cube tile.
   void check_schedule() const {
     const Index granule = cube_granule(A->dtype);
@@ -154,21 +160,31 @@ class Matmul final : public Kernel {
     if (std::max({*tiles.l0_m, *tiles.l0_n, *tiles.l0_k}) > Mmad::kMaxExtent)
       refuse("an mmad takes extents up to {}", Mmad::kMaxExtent);
     // A block of a padding layout must not cut what one instruction moves as a unit.
-    const auto check_block = [](std::string_view operand, const Format& format, Index extent,
+    const auto check_block = [](const Param<Format>& operand, std::string_view what, Index extent,
                                 Index multiple) {
-      if (format.block == Shape{} || extent % multiple == 0) return;
-      refuse("{} is {}, but {} must be a multiple of {}", operand, to_string(format), extent,
-             multiple);
+      if (operand->block == Shape{} || extent % multiple == 0) return;
+      refuse("{} is {}, so {} = {} must be a multiple of {}", operand.name(), to_string(*operand),
+             what, extent, multiple);
     };
     for (const Param<Format>* operand : {&A, &B}) {
       const Format& format = *operand;
-      check_block(operand->name(), format,
-                  is_column_major(format.layout) ? format.block.rows : format.block.cols,
-                  c0(format.dtype));
+      const bool by_columns = is_column_major(format.layout);
+      check_block(*operand, by_columns ? "its block's rows" : "its block's columns",
+                  by_columns ? format.block.rows : format.block.cols, c0(format.dtype));
     }
-    check_block("C", C, C->block.cols, kFractalRows);
-    if (unit_flag) check_block("with the unit flag, C", C, C->block.rows, kFractalRows);
-    if (unit_flag) check_block("with the unit flag, C", C, tiles.l0_m, kFractalRows);
+    if (!is_column_major(A->layout)) check_block(A, "l1_k", tiles.l1_k, c0(A->dtype));
+    if (is_column_major(B->layout)) check_block(B, "l1_kb", tiles.l1_kb, c0(B->dtype));
+    check_block(C, "its block's columns", C->block.cols, kFractalRows);
+    if (unit_flag && blocks_cut_sum_fractals()) {
+      refuse("C is {}, so unit_flag needs its {} rows and l0_m = {} to be multiples of {}",
+             to_string(*C), C->block.rows, *tiles.l0_m, kFractalRows);
+    }
+    // Each stage of A and of B takes a flag between two pipes, and the bias takes one more.
+    if (bias && 2 * std::max(*tiles.l1_stages, *tiles.l0_stages) >= kFlagIds) {
+      refuse(
+          "with a bias, l1_stages and l0_stages can be at most {}: two pipes share only {} flags",
+          (kFlagIds - 1) / 2, kFlagIds);
+    }
   }
 
   Param<Index> m{*this, "m", 1024, "rows of A and C"};

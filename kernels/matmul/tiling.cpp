@@ -1,5 +1,7 @@
 #include "cubesim/kernels/matmul/tiling.h"
 
+#include <numeric>
+
 namespace cubesim::matmul {
 namespace {
 
@@ -14,8 +16,9 @@ class Candidates {
       values_ = {l0};
     } else if (l1.given()) {
       values_ = {l1};
-      for (Index value = std::min(l1 - 1, Mmad::kMaxExtent) / granule * granule; value > 0;
-           value -= granule) {
+      const Index step = std::gcd(*l1, granule);
+      for (Index value = std::min(l1 - 1, Mmad::kMaxExtent) / step * step; value > 0;
+           value -= step) {
         if (l1 % value == 0) values_.push_back(value);
       }
     } else {
@@ -89,11 +92,13 @@ class Chooser {
     for (const Param<Index>* l1 : {&params_.l1_k, &params_.l1_kb}) {
       if (l1->given()) step = std::min(step, std::max(*l1 / granule_ * granule_, granule_));
     }
+    // A and B may differ in depth only by whole fractals.
+    const bool must_match_b = params_.l1_kb.given() && params_.l1_kb % granule_ != 0;
     for (;; step = round_up(step / 2, granule_)) {
       params_.l0_k.default_to(step);
       for (Index steps = ceil_div(std::min(full_row, problem_.k), params_.l0_k); steps > 0;
            steps /= 2) {
-        params_.l1_k.default_to(steps * params_.l0_k);
+        params_.l1_k.default_to(must_match_b ? *params_.l1_kb : steps * params_.l0_k);
         params_.l1_kb.default_to(params_.l1_k);
         if (fits()) return true;
       }
