@@ -134,7 +134,7 @@ class Dice {
     return params;
   }
 
-  std::mt19937_64 random_{5};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937_64 random_{5};
 };
 
 TEST(Matmul, RandomProblemsVerifyAndTakeTheSameCyclesWithoutData) {

@@ -61,7 +61,7 @@ class Rig {
  private:
   Device device_;
   Global gm_;
-  std::mt19937_64 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937_64 random_{1};
 };
 
 /// Where element (row, col) of a matrix in fractals of 16 x C0 lies, in bytes. The steps count the

@@ -91,7 +91,7 @@ TEST_F(GoldenLayouts, SwizzlesMatch) {
 
 template <class Test>
 void for_random_specs(Test test) {
-  std::mt19937 random(3);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937 random(3);
   const auto up_to = [&](Index limit) { return 1 + static_cast<Index>(random()) % limit; };
   for (int round = 0; round < 256; ++round) {
     Format format{static_cast<DType>(round / 8 % 7), static_cast<LayoutKind>(round % 8)};
