@@ -149,7 +149,8 @@ Report run(const KernelInfo& info, const RunRequest& request,
 
   if (report.finished && !options.timing_only && !options.no_verify) {
     if (on_progress) on_progress({RunProgress::Phase::verifying, report.instructions});
-    set_host_gemm_threads(options.threads.given() ? static_cast<int>(options.threads) : host_threads());
+    set_host_gemm_threads(options.threads.given() ? static_cast<int>(options.threads)
+                                                  : host_threads());
     device.verify(*kernel, report);
   }
   if (report.finished) {

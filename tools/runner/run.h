@@ -21,7 +21,7 @@ KernelInfo resolve_kernel(const Setting& name_or_file);
 
 /// Runs a kernel from start to end: reads or generates its inputs, simulates it, verifies it and
 /// writes the files. A bad request throws RequestError before anything is simulated or replaced.
-Report run(const KernelInfo& kernel, const RunRequest& request,
+Report run(const KernelInfo& info, const RunRequest& request,
            const std::function<void(const RunProgress&)>& on_progress = {});
 
 }  // namespace cubesim
