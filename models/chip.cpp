@@ -56,16 +56,21 @@ Report ChipModule::run(Launch& launch, int threads) {
     core->begin_launch(launch, static_cast<int>(launch.scope.cores.size()));
     launch.scope.cores.push_back(core->check_identity());
   }
+  for (const Slot& slot : slots_) {
+    for (std::size_t vector = 1; vector < slot.cores.size(); ++vector) {
+      slot.cores[0]->add_peer(*slot.cores[vector]);
+      slot.cores[vector]->add_peer(*slot.cores[0]);
+    }
+  }
   if (threads > 0) {
     launch.effects.emplace(static_cast<int>(cores_.size()), threads,
                            [this](int core) { return cores_[core]->datapath(); });
   }
-  // The scheduler starts one block after another.
-  for (int slot = 0; slot < std::ssize(slots_); ++slot) {
-    free_slots_.post(
-        std::llround((chip_.launch.fixed_us + slot * chip_.launch.per_core_us) * chip_.clock_mhz),
-        slot, slot);
-  }
+  // The cores start together once all are set up (assumed); a queued block pays for its own set-up.
+  const double launch_us =
+      chip_.launch.fixed_us + static_cast<double>(slots_.size()) * chip_.launch.per_core_us;
+  for (int slot = 0; slot < std::ssize(slots_); ++slot)
+    free_slots_.post(std::llround(launch_us * chip_.clock_mhz), slot, slot);
   sc_core::sc_start();
 
   if (!launch.stopped) report_deadlock();
@@ -82,7 +87,8 @@ void ChipModule::start_block(int slot_index, Cycles now) {
   const bool is_first = !std::exchange(slot.has_started, true);
   if (launch_->stopped || (!is_first && next_block_ == launch_->grid.blocks)) return;
   const Index block = is_first ? slot_index : next_block_++;
-  const Cycles start = now + std::llround(chip_.launch.per_core_us * chip_.clock_mhz);
+  const Cycles start =
+      now + (is_first ? 0 : std::llround(chip_.launch.per_core_us * chip_.clock_mhz));
   slot.running = slot.cores.size();
   for (CoreModule* core : slot.cores) {
     const bool paired = launch_->grid.mix == CoreMix::both && core->id.kind == CoreKind::vector;
@@ -137,13 +143,16 @@ Report ChipModule::summarise() const {
 
   const auto add_pipe = [&](std::string name, Pipe pipe, CoreKind kind) {
     double busy = 0;
+    double occupied = 0;
     double active = 0;
     for (const CoreModule* core : cores_) {
-      if (core->id.kind != kind) continue;
-      busy += static_cast<double>(core->busy(pipe));
+      if (core->id.kind != kind || core->queue(pipe) == nullptr) continue;
+      busy += static_cast<double>(core->queue(pipe)->busy);
+      occupied += static_cast<double>(core->queue(pipe)->occupied);
       active += static_cast<double>(core->active());
     }
-    report.pipes.push_back({std::move(name), active > 0 ? busy / active : 0});
+    report.pipes.push_back(
+        {std::move(name), busy / std::max(active, 1.0), occupied / std::max(active, 1.0)});
   };
   const CoreMix mix = launch_->grid.mix;
   for (const Pipe pipe : kAllPipes) {

@@ -1,5 +1,7 @@
 #include "cubesim/models/core.h"
 
+#include "cubesim/models/units/datapath.h"
+
 namespace cubesim::model {
 
 CoreModule::CoreModule(const sc_core::sc_module_name& name, CoreId id, const Chip& chip,
@@ -27,6 +29,7 @@ void CoreModule::begin_launch(Launch& launch, int position) {
   position_ = position;
   checks_ = launch.options.checks;
   rules_.emplace(chip_, id.kind, launch.tensors);
+  peers_.clear();
   issued_ = 0;
   active_ = 0;
   tiles_.reset();
@@ -38,14 +41,22 @@ void CoreModule::begin_launch(Launch& launch, int position) {
   }
 }
 
+void CoreModule::add_peer(CoreModule& peer) {
+  peers_.push_back(&peer);
+  rules_->has_peers = true;
+}
+
 void CoreModule::start_block(const Core::Place& place, Cycles start,
                              std::function<void(Cycles)> on_end) {
   scalar_.time = start;
   flags_.reset();
+  tiles_.begin_block();
   unit_flags_.reset(chip_.buffers[L0C]);
   races_.begin_block(launch_->scope, position_, place.block);
   unwritten_.begin_block(launch_->scope, position_);
   modes_ = initial_modes(chip_);
+  mask_set_at_.reset();
+  control_.reset(chip_.buffers[UB]);
   last_issued_ = nullptr;
   scalar_.load([this, place, start, on_end = std::move(on_end)] {
     run_block(place);
@@ -109,6 +120,7 @@ Instruction* CoreModule::enqueue(Pipe pipe) {
   entry.serial = ++issued_;
   entry.time = scalar_.time = std::max(scalar_.time, entry.time) + chip_.scalar.issue_cycles;
   scalar_.busy += chip_.scalar.issue_cycles;
+  scalar_.occupied += chip_.scalar.issue_cycles;
   last_issued_ = &entry;
   return &entry.instruction;
 }
@@ -154,6 +166,7 @@ void CoreModule::report(Diagnostic diagnostic) {
 
 void CoreModule::observe(Pipe pipe, Space buffer, std::function<void(const std::byte*)> look) {
   (pipes_[pipe] != nullptr ? *pipes_[pipe] : scalar_).then([this, buffer, look = std::move(look)] {
+    if (!buffers_[buffer]) return;  // It is another core's to print.
     if (!launch_->effects) return look(nullptr);
     launch_->drain_effects();
     look(buffers_[buffer]->all_bytes());
@@ -165,7 +178,27 @@ Datapath CoreModule::datapath() {
   for (const Space buffer : kBuffers) {
     if (buffers_[buffer]) path.buffers[buffer] = buffers_[buffer]->bytes();
   }
+  for (std::size_t i = 0; i < peers_.size(); ++i) {
+    if (id.kind == CoreKind::cube) path.vector_ubs.at(i) = peers_[i]->buffers_[UB]->bytes();
+    if (id.kind == CoreKind::vector) path.buffers[L1] = peers_[i]->buffers_[L1]->bytes();
+  }
   return path;
+}
+
+// Without the data, a kernel can still branch on what it has copied from control tensors.
+void CoreModule::apply_to_control_data(const Instruction& instruction, const Footprint& footprint,
+                                       bool only_moves, CoreModule& target) {
+  const Access& last = footprint.back();
+  const bool real = (only_moves || !last.writes()) && control_.knows(footprint, launch_->tensors);
+  if (!last.writes() && !real) {
+    refuse(
+        "{}:{}: the kernel reads {}, which a timing-only run never computes; declare its source "
+        "with control_input(), or run with data",
+        instruction.where.file, instruction.where.line,
+        launch_->scope.describe(position_, last.space, last.region, last.range));
+  }
+  if (real) apply(instruction.op, instruction.modes, datapath());
+  target.control_.note(footprint, real);
 }
 
 }  // namespace cubesim::model

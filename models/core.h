@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "cubesim/models/control_data.h"
 #include "cubesim/models/flag_board.h"
 #include "cubesim/models/flag_exchange.h"
 #include "cubesim/models/memory/buffer.h"
@@ -28,6 +29,8 @@ class CoreModule final : public sc_core::sc_module, Machine {
 
   /// `position` is this core's number among those of the launch.
   void begin_launch(Launch& launch, int position);
+  /// In a launch on both kinds of core: a cube core's vector cores, or a vector core's cube core.
+  void add_peer(CoreModule& peer);
   void start_block(const Core::Place& place, Cycles start, std::function<void(Cycles end)> on_end);
   /// Lets the core go on, after something that it may wait for has happened.
   void wake();
@@ -37,7 +40,8 @@ class CoreModule final : public sc_core::sc_module, Machine {
 
   Datapath datapath();
   CheckScope::Core check_identity() const { return {id, &tiles_.names()}; }
-  Cycles busy(Pipe pipe) const { return pipes_[pipe] != nullptr ? pipes_[pipe]->busy : 0; }
+  /// Null where this kind of core has no such pipe.
+  const PipeQueue* queue(Pipe pipe) const { return pipes_[pipe]; }
   Cycles active() const { return active_; }
   Index used(Space buffer) const { return buffers_[buffer] ? buffers_[buffer]->used() : 0; }
 
@@ -66,11 +70,17 @@ class CoreModule final : public sc_core::sc_module, Machine {
   bool resolve(PipeQueue& queue, const CrossSet& op);
   bool resolve(PipeQueue& queue, const CrossWait& op);
   bool resolve(PipeQueue& queue, const SetModes& op);
+  bool resolve(PipeQueue& queue, const SetMask& op);
   template <Work T>
   bool resolve(PipeQueue& queue, const T& op);
   template <Work T>
   void complete(PipeQueue& queue, const T& op, const Footprint& footprint, Cycles start,
                 Cycles free, Cycles end);
+  template <Work T>
+  void take_effect(PipeQueue& queue, const Instruction& instruction, const T& op,
+                   const Footprint& footprint, Cycles start);
+  void apply_to_control_data(const Instruction& instruction, const Footprint& footprint,
+                             bool only_moves, CoreModule& target);
   void retire_control(PipeQueue& queue, Cycles start, Cycles free);
   void share_scalar_clock();
   void queue_effect(const Instruction& instruction, Index weight, bool in_global_order);
@@ -94,9 +104,11 @@ class CoreModule final : public sc_core::sc_module, Machine {
   UnitFlags unit_flags_;
   RaceChecker races_;
   UnwrittenChecker unwritten_;
+  ControlData control_;
 
   Launch* launch_ = nullptr;
   std::optional<Inspector> rules_;
+  std::vector<CoreModule*> peers_;
   int position_ = 0;
   Serial issued_ = 0;
   Cycles active_ = 0;
@@ -106,6 +118,7 @@ class CoreModule final : public sc_core::sc_module, Machine {
   Where atomic_set_at_{"", 0};
   Where hf32_set_at_{"", 0};
   Where overflow_set_at_{"", 0};
+  std::optional<Where> mask_set_at_;  // while the mask is not the default
   const Entry* last_issued_ = nullptr;
 };
 

@@ -93,6 +93,7 @@ void CoreModule::report_state_left_behind() {
   };
   if (modes_.atomic != Atomic::none)
     mode_left(atomic_set_at_, "the atomic mode is still on", "set_atomic(Atomic::none)");
+  if (mask_set_at_) mode_left(*mask_set_at_, "the vector mask is still changed", "set_mask({})");
   if (modes_.hf32 != Hf32::off)
     mode_left(hf32_set_at_, "the HF32 mode is still on", "set_hf32(Hf32::off)");
   if (modes_.overflow != initial_modes(chip_).overflow) {

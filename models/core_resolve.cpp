@@ -7,6 +7,7 @@
 #include "cubesim/models/units/cube.h"
 #include "cubesim/models/units/fixpipe.h"
 #include "cubesim/models/units/mte.h"
+#include "cubesim/models/units/vector.h"
 
 namespace cubesim::model {
 namespace {
@@ -21,8 +22,21 @@ UnitFlag unit_flag_of(const T& op) {
 
 template <class T>
 bool uses_gm(const T& op) {
-  if constexpr (requires { op.src; }) return op.src.space == GM || op.dst.space == GM;
+  if constexpr (requires { op.src.space == op.dst.space; })
+    return op.src.space == GM || op.dst.space == GM;
   return false;
+}
+
+template <class T>
+bool is_split(const T& op) {
+  if constexpr (std::is_same_v<T, Fixpipe>) return op.split != Fixpipe::Split::none;
+  return false;
+}
+
+template <class T>
+int sub_block_of(const T& op) {
+  if constexpr (std::is_same_v<T, Fixpipe>) return op.sub_block;
+  return 0;
 }
 
 Cycles whole_cycles(double cycles) {
@@ -136,6 +150,13 @@ bool CoreModule::resolve(PipeQueue& queue, const SetModes& op) {
   return true;
 }
 
+bool CoreModule::resolve(PipeQueue& queue, const SetMask& op) {
+  inspect(op, *rules_);
+  mask_set_at_ = op.mask == Mask{} ? std::nullopt : std::optional(queue.front().instruction.where);
+  retire_control(queue, queue.ready_at(), queue.ready_at() + chip_.sync.flag_cycles);
+  return true;
+}
+
 // What the scalar unit has waited for comes before all that it issues from now on.
 void CoreModule::share_scalar_clock() {
   if (!checks_) return;
@@ -190,37 +211,65 @@ template <Work T>
 void CoreModule::complete(PipeQueue& queue, const T& op, const Footprint& footprint, Cycles start,
                           Cycles free, Cycles end) {
   constexpr bool kIsMmad = std::is_same_v<T, Mmad>;
-  const Entry& entry = queue.front();
-  const Instruction& instruction = entry.instruction;
-  const Where where = instruction.where;
+  const Instruction& instruction = queue.front().instruction;
   if (unit_flag_of(op) == UnitFlag::final) {
     // Sums reach L0C a latency after they are begun; reading them takes none.
     const Cycles lag = kIsMmad ? end - free : 0;
-    unit_flags_.turn(kIsMmad, footprint, start + lag, free + lag, where);
+    unit_flags_.turn(kIsMmad, footprint, start + lag, free + lag, instruction.where);
   }
+  if (!is_split(op)) {
+    take_effect(queue, instruction, op, footprint, start);
+  } else if constexpr (std::is_same_v<T, Fixpipe>) {
+    Inspector rules = *rules_;
+    for (int vector_core = 0; vector_core < kVectorCoresPerCube; ++vector_core) {
+      const Fixpipe half = op.half(vector_core);
+      rules.footprint.clear();
+      inspect(half, rules);
+      take_effect(queue, {half, instruction.modes, instruction.where}, half, rules.footprint,
+                  start);
+    }
+  }
+  if (queue.pipe == Pipe::S || (queue.pipe == Pipe::V && chip_.vector.in_order))
+    races_.barrier(queue.pipe, queue.front().serial);
+  if (queue.pipe == Pipe::S) share_scalar_clock();
+  if (launch_->options.observer != nullptr) [[unlikely]] {
+    launch_->options.observer->record({id, queue.pipe, instruction, footprint, start, end});
+  }
+  queue.work(start, free, end);
+  queue.retire(free);
+}
+
+// Checks the instruction, and has its bytes changed.
+template <Work T>
+void CoreModule::take_effect(PipeQueue& queue, const Instruction& instruction, const T& op,
+                             const Footprint& footprint, Cycles start) {
+  const Access& last = footprint.back();
+  const bool is_remote = last.space != GM && owner(last.space) != id.kind;
+  CoreModule& target = is_remote ? *peers_[sub_block_of(op)] : *this;
   for (const Access& access : footprint) {
-    if (access.space != GM) buffers_[access.space]->reach(access.range.end());
+    if (access.space != GM)
+      (access.writes() ? target : *this).buffers_[access.space]->reach(access.range.end());
   }
   bool is_long_mmad = false;
-  Index weight = footprint.back().range.bytes() / 8;
-  if constexpr (kIsMmad) {
+  Index weight = last.range.bytes() / 8;
+  if constexpr (std::is_same_v<T, Mmad>) {
     is_long_mmad = op.row_fractals() * op.col_fractals() >= chip_.cube.ordered_fractals;
     launch_->flops += static_cast<double>(2 * op.m * op.n * op.k);
     weight = op.m * op.n * op.k / 32;
   }
   if (checks_) {
-    races_.check(
-        {where.file, where.line, entry.serial, queue.pipe,
-         static_cast<std::uint8_t>(instruction.op.index()), unit_flag_of(op), is_long_mmad},
-        footprint, start);
-    unwritten_.check(op, instruction, footprint, site_of(where, queue.pipe, start));
+    const Where where = instruction.where;
+    races_.check({where.file, where.line, queue.front().serial, queue.pipe,
+                  static_cast<std::uint8_t>(instruction.code()), unit_flag_of(op), is_long_mmad},
+                 footprint, start, target.races_);
+    unwritten_.check(op, instruction, footprint, site_of(where, queue.pipe, start),
+                     target.unwritten_);
   }
-  queue_effect(instruction, weight, footprint.back().kind == Access::Kind::atomic);
-  if (launch_->options.observer != nullptr) [[unlikely]] {
-    launch_->options.observer->record({id, queue.pipe, instruction, footprint, start, end});
-  }
-  queue.work(start, end);
-  queue.retire(free);
+  queue_effect(instruction, weight, last.kind == Access::Kind::atomic);
+  if (launch_->effects && !last.writes())
+    launch_->drain_effects();  // The kernel needs the value now.
+  if (!launch_->effects && (last.space == UB || !last.writes()))
+    apply_to_control_data(instruction, footprint, Move<T>, target);
 }
 
 inline void CoreModule::queue_effect(const Instruction& instruction, Index weight,

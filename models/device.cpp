@@ -53,7 +53,7 @@ struct Device::State {
       model::GlobalMemory::Allocation& allocation = memory[operand.region].ready();
       tensors.push_back(allocation.region);
       tensors.back().name = operand.name;
-      tensors.back().role = operand.role;
+      tensors.back().role = allocation.region.is_control ? Role::input : operand.role;
       shadows.push_back(&allocation.shadow);
     }
     lines.cover(memory.end());
@@ -124,7 +124,11 @@ Device::~Device() = default;
 const Chip& Device::chip() const { return state_->chip; }
 
 Global Device::allocate(std::string name, TensorSpec spec) {
-  return state_->memory.allocate(std::move(name), std::move(spec));
+  return state_->memory.allocate(std::move(name), std::move(spec), false);
+}
+
+Global Device::allocate_control(std::string name, TensorSpec spec) {
+  return state_->memory.allocate(std::move(name), std::move(spec), true);
 }
 
 void Device::reset() {
@@ -203,7 +207,7 @@ Report Device::launch(const Kernel& kernel, const Plan& plan, const Bindings& bi
   state.operands = std::move(operands);
 
   Report report = state.launch(
-      {plan.blocks, kernel.mix, kernel.cores}, [&](Core& core) { kernel.run(core); }, options,
+      {plan.blocks, kernel.mix(), kernel.cores}, [&](Core& core) { kernel.run(core); }, options,
       plan.instruction_limit);
   report.params = kernel.values();
   report.tile_text = plan.tile_text;

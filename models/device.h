@@ -41,6 +41,9 @@ class Device {
 
   /// A tensor that nothing has written yet.
   Global allocate(std::string name, TensorSpec spec);
+  /// The same, for data that kernels only read and may branch on, such as an index. It has its
+  /// bytes even when only timing is simulated.
+  Global allocate_control(std::string name, TensorSpec spec);
   /// Frees every tensor and empties L2, but keeps the chip, which is slow to elaborate.
   void reset();
   /// The host's access to a tensor. After write(), all of it counts as written.

@@ -10,12 +10,24 @@ EffectQueue::EffectQueue(int cores, int threads, std::function<Datapath(int)> da
 
 void EffectQueue::push(int core, const Instruction& instruction, Index weight,
                        bool in_global_order) {
-  lanes_[core].effects.push_back({instruction.op, instruction.modes, in_global_order, weight});
+  lanes_[core].effects.push_back({instruction, in_global_order, weight});
   if (in_global_order) global_order_.push_back(core);
   ++pending_;
 }
 
-void EffectQueue::drain() {
+void EffectQueue::run_next(int core, const Datapath& path) {
+  Lane& lane = lanes_[core];
+  const Instruction& instruction = lane.effects[lane.done++].instruction;
+  try {
+    apply(instruction.op, instruction.modes, path);
+  } catch (const IllegalInstruction& error) {
+    if (!lane.fault)
+      lane.fault = {core, instruction.where,
+                    fmt::format("{}: {}", instruction.name(), error.what())};
+  }
+}
+
+std::optional<EffectQueue::Fault> EffectQueue::drain() {
   std::vector<Datapath> paths;
   paths.reserve(lanes_.size());
   for (int core = 0; core < std::ssize(lanes_); ++core) paths.push_back(datapath_of_(core));
@@ -23,18 +35,20 @@ void EffectQueue::drain() {
     run_until_ordered(paths);
     for (; !global_order_.empty(); global_order_.pop_front()) {
       Lane& lane = lanes_[global_order_.front()];
-      const Effect& effect = lane.effects[lane.done];
-      if (!effect.in_global_order) break;
-      apply(effect.op, effect.modes, paths[global_order_.front()]);
-      lane.scanned = ++lane.done;
+      if (!lane.effects[lane.done].in_global_order) break;
+      run_next(global_order_.front(), paths[global_order_.front()]);
+      lane.scanned = lane.done;
     }
   } while (!global_order_.empty());
   run_until_ordered(paths);
+  std::optional<Fault> fault;
   for (Lane& lane : lanes_) {
+    if (!fault) fault = lane.fault;
     lane.effects.clear();
     lane.done = lane.scanned = 0;
   }
   pending_ = 0;
+  return fault;
 }
 
 void EffectQueue::run_until_ordered(const std::vector<Datapath>& paths) {
@@ -55,9 +69,7 @@ void EffectQueue::run_until_ordered(const std::vector<Datapath>& paths) {
   parallel_for(std::ssize(ready),
                static_cast<int>(std::min<Index>(threads_, total / kWorthAThread)), [&](Index i) {
                  const int core = ready[i].second;
-                 for (Lane& lane = lanes_[core]; lane.done < lane.scanned; ++lane.done) {
-                   apply(lane.effects[lane.done].op, lane.effects[lane.done].modes, paths[core]);
-                 }
+                 while (lanes_[core].done < lanes_[core].scanned) run_next(core, paths[core]);
                });
 }
 

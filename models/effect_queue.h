@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "cubesim/models/units/unit.h"
@@ -21,14 +22,19 @@ class EffectQueue {
   /// `weight` is about its host time in nanoseconds.
   void push(int core, const Instruction& instruction, Index weight, bool in_global_order);
   bool full() const { return pending_ >= kBatch; }
-  void drain();
+  /// An instruction that its data made illegal.
+  struct Fault {
+    int core;
+    Where where;
+    std::string reason;
+  };
+  std::optional<Fault> drain();
   /// For a racy kernel, whose bytes would otherwise depend on the threads.
   void use_one_thread() { threads_ = 1; }
 
  private:
   struct Effect {
-    Op op;
-    Modes modes;
+    Instruction instruction;
     bool in_global_order;
     Index weight;
   };
@@ -36,8 +42,10 @@ class EffectQueue {
     std::vector<Effect> effects;
     std::size_t done = 0;
     std::size_t scanned = 0;  // up to here, nothing is in global order
+    std::optional<Fault> fault;
   };
 
+  void run_next(int core, const Datapath& path);
   void run_until_ordered(const std::vector<Datapath>& paths);
 
   static constexpr Index kBatch = 1 << 13;

@@ -20,7 +20,7 @@ void FlagExchange::begin_launch(Launch& launch) {
 }
 
 // A launch numbers its cube cores first, and then its vector cores.
-FlagExchange::Group FlagExchange::group_of(int core, CrossMode mode) const {
+FlagExchange::Group FlagExchange::group_of(int core, const CrossSet& op) const {
   const auto cores = std::ssize(launch_->scope.cores);
   const CoreMix mix = launch_->grid.mix;
   const Index cubes = mix == CoreMix::cube   ? cores
@@ -30,17 +30,22 @@ FlagExchange::Group FlagExchange::group_of(int core, CrossMode mode) const {
   const Index cluster = is_cube ? core : (core - cubes) / kVectorCoresPerCube;
   const Span cube{cluster, 1};
   const Span vectors{cubes + cluster * kVectorCoresPerCube, kVectorCoresPerCube};
-  if (mode == CrossMode::all_cores) {
-    const Span all = is_cube ? Span{0, cubes} : Span{cubes, cores - cubes};
-    return {all, all};
+  const Span all = is_cube ? Span{0, cubes} : Span{cubes, cores - cubes};
+  switch (op.mode) {
+    case CrossMode::all_cores: return {all, all, op.id};
+    case CrossMode::vector_pair: return {vectors, vectors, op.id};
+    case CrossMode::cube_vector:
+      return is_cube ? Group{cube, vectors, op.id} : Group{vectors, cube, op.id};
+    default:
+      if (is_cube) return {cube, {vectors.begin + op.id / kCrossFlagIds, 1}, op.id % kCrossFlagIds};
+      return {{core, 1}, cube, op.id + kCrossFlagIds * static_cast<int>(core - vectors.begin)};
   }
-  if (mode == CrossMode::vector_pair) return {vectors, vectors};
-  return is_cube ? Group{cube, vectors} : Group{vectors, cube};
 }
 
 void FlagExchange::send(int core, const CrossSet& op, Signal signal) {
-  if (op.mode == CrossMode::cube_vector && launch_->grid.mix != CoreMix::both) {
-    illegal("mode cube_vector needs a launch on both kinds of core");
+  const bool is_pair = op.mode == CrossMode::pair;
+  if ((is_pair || op.mode == CrossMode::cube_vector) && launch_->grid.mix != CoreMix::both) {
+    illegal("mode {} needs a launch on both kinds of core", is_pair ? "pair" : "cube_vector");
   }
   if (op.mode == CrossMode::all_cores && launch_->scope.blocks_queue) {
     illegal("mode all_cores would hang: {} blocks do not all run at once", launch_->grid.blocks);
@@ -50,7 +55,7 @@ void FlagExchange::send(int core, const CrossSet& op, Signal signal) {
 }
 
 void FlagExchange::gather(Arrival& arrival, Cycles now) {
-  const Group group = group_of(arrival.core, arrival.op.mode);
+  const Group group = group_of(arrival.core, arrival.op);
   Gathering& gathering = gatherings_[{arrival.op.id, arrival.op.mode, group.setters.begin}];
   gathering.group = group;
   gathering.sets[arrival.core].push_back(arrival.signal);
@@ -64,7 +69,7 @@ void FlagExchange::gather(Arrival& arrival, Cycles now) {
   }
   std::erase_if(gathering.sets, [](const auto& entry) { return entry.second.empty(); });
   for (auto core = static_cast<int>(group.receivers.begin); core < group.receivers.end(); ++core) {
-    deliver(core, arrival.op.id, joint);
+    deliver(core, group.id, joint);
   }
 }
 

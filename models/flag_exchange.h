@@ -41,6 +41,7 @@ class FlagExchange : public sc_core::sc_module {
   struct Group {
     Span setters;
     Span receivers;
+    int id;  // of their counters
   };
   struct Gathering {
     Group group;
@@ -51,7 +52,7 @@ class FlagExchange : public sc_core::sc_module {
     std::deque<Cycles> taken_at;  // by waits that were resolved ahead of time
   };
 
-  Group group_of(int core, CrossMode mode) const;
+  Group group_of(int core, const CrossSet& op) const;
   void gather(Arrival& arrival, Cycles now);
   void deliver(int core, int id, const Signal& signal);
 

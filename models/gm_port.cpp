@@ -22,6 +22,7 @@ void GmPort::send(Footprint& footprint, const Cost& cost, Cycles start,
     transfer.ranges.push_back(access.range);
     transfer.ranges.back().begin += tensors[access.region].base;
     transfer.atomic = access.kind == Access::Kind::atomic;
+    transfer.bypass_l2 = access.bypass_l2 && !transfer.atomic;  // L2 is where updates are made.
     payload_.set_command(access.writes() ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND);
     bytes += access.range.bytes();
   }

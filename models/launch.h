@@ -35,7 +35,12 @@ struct Launch {
   void drain_effects() {
     const CrashTrap::Pause not_the_kernel;
     if (findings.has_race()) effects->use_one_thread();
-    effects->drain();
+    if (const auto fault = effects->drain()) {
+      const CoreId core = scope.cores[fault->core].id;
+      stop({Diagnostic::Kind::illegal_instruction,
+            {fault->where, core, Pipe::V},
+            fmt::format("on {}, {}", to_string(core), fault->reason)});
+    }
     report_progress();
   }
   void report_progress() const {

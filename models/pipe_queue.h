@@ -25,7 +25,7 @@ class PipeQueue : public sc_core::sc_module {
   void begin_launch() {
     head_ = tail_ = size_ = 0;
     retired_ = 0;
-    free_at = done_at = busy = 0;
+    free_at = done_at = busy = occupied = 0;
     for (Entry& entry : entries_) entry.time = 0;
     notes_.clear();
     if (port) port->state = GmPort::State::idle;
@@ -60,7 +60,8 @@ class PipeQueue : public sc_core::sc_module {
   }
 
   /// Counts [start, end) as busy. A pipe is busy while it waits for memory, as the profiler has it.
-  void work(Cycles start, Cycles end) {
+  void work(Cycles start, Cycles free, Cycles end) {
+    occupied += free - start;
     busy += std::max(end, done_at) - std::max(start, done_at);
     done_at = std::max(done_at, end);
   }
@@ -75,6 +76,7 @@ class PipeQueue : public sc_core::sc_module {
   Cycles free_at = 0;  // for the next instruction to start
   Cycles done_at = 0;  // all reads and writes so far have finished
   Cycles busy = 0;
+  Cycles occupied = 0;
   std::optional<GmPort> port;
 
  private:

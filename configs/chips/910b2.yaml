@@ -80,12 +80,27 @@ paths:
     bytes_per_cycle: 128        # documented: 64 elements
     overhead: 2                 # assumed
     latency: 20                 # assumed
+  l0c_to_ub:
+    bytes_per_cycle: 0          # documented
+    overhead: 0                 # documented
+    latency: 0                  # documented
+  ub_to_l1:
+    bytes_per_cycle: 0          # documented
+    overhead: 0                 # documented
+    latency: 0                  # documented
+  ub_to_ub:
+    bytes_per_cycle: 256        # measured
+    overhead: 22                # assumed: as for vector instructions
+    latency: 4                  # assumed
 
 scalar:
+  ub_cycles: 10                 # assumed: to read or write one element
+  gm_cycles: 50                 # assumed: the same, through the data cache
   issue_cycles: 1               # assumed: for each instruction
   queue_depth: 32               # documented for MTE1 and M, assumed for the rest
 
 sync:
+  pair_flags: false             # documented: cross-core mode 4
   flag_cycles: 1                # documented: the vendor's cost model, also for barriers
   cross_core_latency: 500       # assumed
   cross_wait_in_pipe: false     # documented: a cross-core wait stops the scalar unit
@@ -128,3 +143,29 @@ fixpipe:
   src_matrix_unit_bytes: 1024   # documented
   max_src_matrix_pitch: 512     # documented
   max_dst_matrix_pitch: 65535   # documented
+
+vector:
+  in_order: false               # documented: dependent instructions need a barrier
+  bf16: false                   # documented: whether it computes in bf16
+  register_based: false         # documented: the 950's wider casts, compares, shifts, reductions
+  overhead: 22                  # measured: for each instruction
+  counter_overhead: 16          # measured: more for two sources in counter mode
+  latency: 4                    # assumed
+  gather_elements_per_cycle: 5  # documented
+  cycles:                       # for one repeat, without bank conflicts
+    simple: 1                   # documented
+    multiply_add: 2             # documented
+    div_b16: 4                  # documented
+    div_b32: 4                  # measured; the manual says 2
+    exp_b16: 4                  # documented: also ln and sqrt
+    exp_b32: 2                  # documented
+    reciprocal: 1               # documented: also rsqrt
+    cast: 1                     # documented
+    block_reduce_b16: 7         # documented
+    block_reduce_b32: 1         # documented
+    repeat_reduce: 7            # documented
+  banks:                        # of UB; neighbouring blocks are in neighbouring groups
+    groups: 16                  # documented
+    per_group: 3                # documented
+    interleave_bytes: 65536     # documented: from one bank of a group to the next
+    reads_per_group: 1          # documented: in one cycle

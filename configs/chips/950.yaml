@@ -72,12 +72,27 @@ paths:
     bytes_per_cycle: 128        # documented
     overhead: 0                 # assumed
     latency: 20                 # assumed
+  l0c_to_ub:
+    bytes_per_cycle: 128        # documented: to each vector core
+    overhead: 0                 # assumed
+    latency: 20                 # assumed
+  ub_to_l1:
+    bytes_per_cycle: 128        # documented
+    overhead: 0                 # assumed
+    latency: 20                 # assumed
+  ub_to_ub:
+    bytes_per_cycle: 256        # assumed
+    overhead: 23                # assumed: as for vector instructions
+    latency: 12                 # assumed
 
 scalar:
+  ub_cycles: 10                 # assumed
+  gm_cycles: 50                 # assumed
   issue_cycles: 1               # assumed
   queue_depth: 32               # assumed: as on A2
 
 sync:
+  pair_flags: true              # documented
   flag_cycles: 1                # assumed: as on A2
   cross_core_latency: 500       # assumed
   cross_wait_in_pipe: true      # documented
@@ -120,3 +135,29 @@ fixpipe:
   src_matrix_unit_bytes: 64     # documented
   max_src_matrix_pitch: 65535   # documented
   max_dst_matrix_pitch: 4294967295  # documented
+
+vector:
+  in_order: true                # assumed
+  bf16: true                    # documented
+  register_based: true          # documented
+  overhead: 23                  # documented: the start of a vector function, in the vendor's model
+  counter_overhead: 0           # assumed
+  latency: 12                   # documented: its drain
+  gather_elements_per_cycle: 5  # assumed: as on A2
+  cycles:
+    simple: 1                   # documented
+    multiply_add: 1             # documented
+    div_b16: 8                  # documented
+    div_b32: 4                  # documented
+    exp_b16: 8                  # documented
+    exp_b32: 4                  # documented
+    reciprocal: 4               # assumed: as a division
+    cast: 1                     # documented: 32 to 64 lanes a cycle
+    block_reduce_b16: 1         # assumed
+    block_reduce_b32: 1         # assumed
+    repeat_reduce: 1            # documented
+  banks:
+    groups: 8                   # documented
+    per_group: 2                # documented
+    interleave_bytes: 256       # documented
+    reads_per_group: 2          # documented

@@ -4,6 +4,9 @@
 
 namespace cubesim::matmul {
 
+inline constexpr double kGeluSlope = 1.5957691216057308;  // 2 sqrt(2 / pi)
+inline constexpr double kGeluCubic = 0.044715;
+
 /// A matmul whose parameters have all been chosen and checked.
 struct Job {
   Index m = 0;
@@ -17,6 +20,7 @@ struct Job {
   std::optional<QuantWord> scale{};
   bool relu = false;
   bool hf32 = false;
+  std::optional<ChannelPlan> to_gelu{};  // takes the sums to the vector cores, and not to C
 
   CubeTile tile;
   CubeStages stages;
@@ -29,6 +33,10 @@ struct Job {
 
 /// One core's part of it.
 void run(const Job& job, Core& core);
+/// A vector core's part, and the UB that it takes with this many stages of sums.
+void run_gelu(const Job& job, Core& core, ToVectors& channel);
+Index gelu_ub_bytes(const Job& job, DType output, Index stages);
+
 void verify(const Job& job, const Chip& chip, Verifier& verifier);
 
 }  // namespace cubesim::matmul

@@ -1,17 +1,17 @@
-// The matmul kernel's parameters, and the plan that follows from them.
+// The parameters of matmul and matmul_gelu, and the plan that follows from them.
 
-#include <cmath>
-
-#include "cubesim/kernels/matmul/job.h"
+#include "cubesim/kernels/matmul/product_kernel.h"
 #include "cubesim/kernels/matmul/tiling.h"
 
 namespace cubesim::matmul {
 namespace {
 
-class Matmul final : public Kernel {
+class Matmul : public ProductKernel {
  public:
+  explicit Matmul(CoreMix mix = CoreMix::cube) : ProductKernel(mix, 1024) {}
+
   void plan(Plan& plan) override {
-    chip_ = &plan.chip();
+    settle_product(plan);
     infer_problem(plan);
     check_problem();
     const CubeProblem operands{A, B, C, bias, *quant != Quant::none, *quant == Quant::vector, relu};
@@ -43,54 +43,24 @@ class Matmul final : public Kernel {
   }
 
   void run(Core& core) const override { matmul::run(job_, core); }
-  void verify(Verifier& verifier) const override { matmul::verify(job_, *chip_, verifier); }
 
  private:
   void infer_problem(const Plan& plan) {
-    plan.infer_shape("b", {&k, &n});
-    plan.infer_shape("a", {&m, &k});
-    const ArrayInfo* a = plan.given("a");
-    const ArrayInfo* b = plan.given("b");
-    if (a != nullptr && b != nullptr && a->shape.back() != b->shape.end()[-2]) {
-      refuse("the input 'a' is {} and 'b' is {}, but a's columns must equal b's rows",
-             to_string(a->shape), to_string(b->shape));
-    }
-    for (const ArrayInfo* array : {b, a}) {
+    for (const ArrayInfo* array : {plan.given("b"), plan.given("a")}) {
       if (array != nullptr && array->shape.size() > 2) batch.default_to(array->shape.end()[-3]);
     }
-    A.default_to(plan.format_of("a", {B.given() ? B->dtype : plan.format_of("b", {}).dtype}));
-    B.default_to(plan.format_of("b", {A->dtype}));
-    C.default_to(plan.format_of("c", {A->dtype == DType::int8 ? DType::int32 : A->dtype}));
     bias.default_to(plan.has_input("bias"));
-    quant.default_to(plan.has_input("quant")       ? Quant::vector
-                     : scale.given() && scale != 1 ? Quant::scalar
-                                                   : Quant::none);
     order.default_to({TileOrder::Kind::swizzle, {3, m > n ? 0 : 1}});
     if (order->kind == TileOrder::Kind::grid)
       cores.default_to(order->cores.rows * order->cores.cols);
   }
 
   void check_problem() const {
-    if (A->dtype != B->dtype)
-      refuse("A is {} and B is {}, but the cube needs one dtype", name(A->dtype), name(B->dtype));
     if (hf32 && A->dtype != DType::fp32)
       refuse("hf32 is for fp32 operands, and A is {}", name(A->dtype));
-    if (chip_->k_per_cycle(A->dtype, hf32) == 0) {
-      refuse("the cube of {} cannot multiply {}; use fp16, bf16, fp32 or int8", chip_->name,
-             name(A->dtype));
-    }
-    for (const auto& problem :
-         {conversion_problem(*chip_, accumulator_for(A->dtype), C->dtype, *quant != Quant::none),
-          store_problem(*chip_, C, unit_flag.given() && unit_flag)}) {
-      if (problem) refuse("C: {}", *problem);
-    }
-    if (*quant != Quant::scalar && (scale != 1 || offset != 0))
-      refuse("scale and offset need quant = scalar");
-    if (offset != 0 && size_of(C->dtype) != 1)
-      refuse("offset is for 8-bit outputs, and C is {}", name(C->dtype));
-    const QuantWord word{.scale = static_cast<float>(scale)};
-    if (!word.has_legal_scale() || (word.scale == 0) != (scale == 0))
-      refuse("scale is {}, which is not a normal fp32", *scale);
+    if (chip_->k_per_cycle(A->dtype, hf32) == 0) refuse("the cube of {} has no HF32", chip_->name);
+    if (const auto problem = store_problem(*chip_, C, unit_flag.given() && unit_flag))
+      refuse("C: {}", *problem);
     if (order->kind == TileOrder::Kind::grid && order->cores.rows * order->cores.cols != cores) {
       refuse("the order {} is for {} cores, but cores is {}", to_string(*order),
              order->cores.rows * order->cores.cols, *cores);
@@ -116,32 +86,13 @@ class Matmul final : public Kernel {
                         shape(k, n, batched && !job_.shares_b));
     job_.c = plan.output("c", blocked(C, {tiles.l1_m, tiles.l1_n}), shape(m, n, batched));
     if (bias) job_.bias = plan.input("bias", {bias_dtype(plan)}, {n});
-    if (*quant == Quant::vector)
-      job_.scales =
-          plan.input("quant", {DType::u64}, {n}, [this](Tensor& words) { make_scales(words); });
-    if (*quant == Quant::scalar)
-      job_.scale =
-          QuantWord{static_cast<float>(scale), static_cast<int>(offset), C->dtype == DType::int8};
+    declare_scales(plan);
   }
 
   DType bias_dtype(const Plan& plan) const {
     const DType given = plan.format_of("bias", {accumulator_for(A->dtype)}).dtype;
     const bool widens = given == DType::fp16 || (given == DType::bf16 && chip_->mte.bf16_bias);
     return is_float(A->dtype) && widens ? given : accumulator_for(A->dtype);
-  }
-
-  // Scales that spread the sums of random operands over an 8-bit range.
-  void make_scales(Tensor& words) const {
-    const double typical_sum =
-        std::sqrt(static_cast<double>(k)) / 3 * (A->dtype == DType::int8 ? 128 * 128 : 1);
-    auto* word = reinterpret_cast<std::uint64_t*>(words.data());
-    for (Index j = 0; j < n; ++j) {
-      const auto spread = static_cast<double>(16 + word[j] % 48);
-      const int centre = C->dtype == DType::u8 ? 128 : 0;
-      const int shift = size_of(C->dtype) == 1 ? centre + static_cast<int>(word[j] >> 59) - 16 : 0;
-      word[j] = QuantWord{static_cast<float>(spread / typical_sum), shift, C->dtype == DType::int8}
-                    .pack();
-    }
   }
 
   // The unit flag hands over whole fractals of L0C, so each must leave in one store.
@@ -187,24 +138,9 @@ class Matmul final : public Kernel {
     }
   }
 
-  Param<Index> m{*this, "m", 1024, "rows of A and C"};
-  Param<Index> n{*this, "n", 1024, "columns of B and C"};
-  Param<Index> k{*this, "k", 1024, "columns of A and rows of B"};
   Param<Index> batch{*this, "batch", 1, "independent products; the tensors gain a first axis"};
-  Param<Format> A{*this, "A", Format{}, "dtype and layout of the input a"};
-  Param<Format> B{*this, "B", kAuto, "the same for b (default: A's dtype, row)"};
-  Param<Format> C{*this, "C", kAuto,
-                  "the same for the output c (default: A's dtype or int32, row)"};
   Param<bool> hf32{*this, "hf32", false, "round fp32 operands to HF32, for speed"};
   Param<bool> bias{*this, "bias", false, "add the input bias to each row"};
-  Param<bool> relu{*this, "relu", false, "turn negative sums to 0"};
-  Choice<Quant> quant{*this,
-                      "quant",
-                      Quant::none,
-                      {"none", "scalar", "vector"},
-                      "scale the sums by scale, or by the input quant"};
-  Param<double> scale{*this, "scale", 1.0, "the scalar scale; 10 mantissa bits are kept"};
-  Param<Index> offset{*this, "offset", 0, "added after scaling, for 8-bit C", {-256, 255}};
   TileParams tiles{*this};
   Param<bool> unit_flag{*this, "unit_flag", kAuto,
                         "overlap mmad and write-out (default: true where C allows it)"};
@@ -213,12 +149,31 @@ class Matmul final : public Kernel {
   Param<TileOrder> order{*this, "order", kAuto,
                          "linear, swizzle:OFFSET:DIRECTION or grid:RxC (default: swizzle by 3)"};
   Param<Index> split_k{*this, "split_k", 1, "slices of k, added up in GM with atomics", {1, 65536}};
+};
 
-  const Chip* chip_ = nullptr;
-  Job job_;
+class MatmulGelu final : public Matmul {
+ public:
+  MatmulGelu() : Matmul(CoreMix::both) {}
+
+  void plan(Plan& plan) override {
+    settle_product(plan);
+    if (!is_float(A->dtype) || !is_float(C->dtype) || C->layout != LayoutKind::row) {
+      refuse("A is {} and C is {}, but both must be floats, and C row-major", to_string(*A),
+             to_string(*C));
+    }
+    if (relu || *quant != Quant::none) refuse("relu and quant cannot be combined with the GELU");
+    Matmul::plan(plan);
+    if (job_.split_k > 1)
+      refuse("split_k cannot be combined with the GELU, which needs whole sums");
+    const Index stages = gelu_ub_bytes(job_, C->dtype, 2) <= chip_->buffers[UB] ? 2 : 1;
+    job_.to_gelu = ChannelPlan::to_vectors(plan, "sums", DType::fp32,
+                                           {job_.tile.m[0], job_.tile.n[0]}, stages, cores);
+  }
 };
 
 CUBESIM_KERNEL(Matmul, "matmul", "C = A x B on the cube cores, with bias, ReLU and quantisation");
+CUBESIM_KERNEL(MatmulGelu, "matmul_gelu",
+               "C = gelu(A x B + bias): the cube cores multiply, the vector cores activate");
 
 }  // namespace
 }  // namespace cubesim::matmul

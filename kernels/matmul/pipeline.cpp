@@ -7,9 +7,10 @@ namespace {
 
 class Pipeline {
  public:
-  Pipeline(const Job& job, Core& core)
+  Pipeline(const Job& job, Core& core, ToVectors* to_gelu)
       : job_(job),
         core_(core),
+        to_gelu_(to_gelu),
         l0_{job.tile.m[0], job.tile.n[0]},
         pass_(pass_shape(job, core.chip())),
         a_l1_(job, core, Feed::Operand::a),
@@ -91,6 +92,10 @@ class Pipeline {
     auto sum = sums_.begin();
     for (const Span rows : Cuts(pass.rows.size, l0_.rows)) {
       for (const Span cols : Cuts(pass.cols.size, l0_.cols)) {
+        if (to_gelu_ != nullptr) {
+          to_gelu_->send(*sum++, unit_flag(true));
+          continue;
+        }
         if (scales_) load(*scales_, scales_l1_->front().view({0, 1}, cols));
         store(c.block(rows, cols), *sum++,
               {.relu = job_.relu,
@@ -109,6 +114,7 @@ class Pipeline {
 
   const Job& job_;
   Core& core_;
+  ToVectors* to_gelu_;
   Shape l0_;
   Shape pass_;
   Feed a_l1_;
@@ -156,6 +162,10 @@ void zero_c(const Job& job, Core& core) {
 }  // namespace
 
 void run(const Job& job, Core& core) {
+  std::optional<ToVectors> to_gelu;
+  if (job.to_gelu) to_gelu.emplace(core, *job.to_gelu, Where{});
+  if (to_gelu && core.kind() == CoreKind::vector) return run_gelu(job, core, *to_gelu);
+
   const bool adds_slices = job.split_k > 1;
   if (adds_slices) zero_c(job, core);
   Passes passes(job, core);
@@ -164,7 +174,8 @@ void run(const Job& job, Core& core) {
 
   if (adds_slices) core.set_atomic(Atomic::add, job.c.dtype());
   if (job.hf32) core.set_hf32(Hf32::nearest_even);
-  for (Pipeline pipeline(job, core); pass; pass = passes.next()) pipeline.run(*pass);
+  for (Pipeline pipeline(job, core, to_gelu ? &*to_gelu : nullptr); pass; pass = passes.next())
+    pipeline.run(*pass);
   if (job.hf32) core.set_hf32(Hf32::off);
   if (adds_slices) core.set_atomic(Atomic::none);
 }

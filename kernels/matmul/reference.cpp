@@ -3,10 +3,10 @@
 // interval. Integer sums have no error, and so must match exactly.
 
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "cubesim/kernels/matmul/job.h"
-#include "cubesim/sim/data/host_gemm.h"
 
 namespace cubesim::matmul {
 namespace {
@@ -14,6 +14,16 @@ namespace {
 constexpr Index kBlockRows = 1024;
 constexpr Index kBlockCols = 1024;
 constexpr Index kChunk = 512;  // of k
+
+// The GELU's slope is below 1.13 everywhere, and fp32 adds a few ulps of x to it.
+void bound_gelu(double& low, double& high) {
+  const double x = (low + high) / 2;
+  const double y =
+      x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + kGeluCubic * x * x * x)));
+  const double error = std::isfinite(x) ? 1.13 * (high - x) + 0x1p-21 * std::abs(x) : 0;
+  low = y - error;
+  high = y + error;
+}
 
 class Reference {
  public:
@@ -31,7 +41,9 @@ class Reference {
         const QuantWord* word = words.empty() ? nullptr : &words[j];
         std::tie(low[j], high[j]) = std::minmax({convert(low[j], word), convert(high[j], word)});
       }
-      verifier_.expect_between(job_.c, {matrix * job_.m + rows.begin + i, 1}, cols, low.data(),
+      for (Index j = 0; j < cols.size && job_.to_gelu; ++j) bound_gelu(low[j], high[j]);
+      verifier_.expect_between(job_.c, {matrix * job_.m + job_.c.rows().begin + rows.begin + i, 1},
+                               {job_.c.cols().begin + cols.begin, cols.size}, low.data(),
                                high.data());
     }
   }

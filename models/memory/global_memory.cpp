@@ -9,7 +9,7 @@ GlobalMemory::Allocation& GlobalMemory::Allocation::ready() {
   return *this;
 }
 
-Global GlobalMemory::allocate(std::string name, TensorSpec spec) {
+Global GlobalMemory::allocate(std::string name, TensorSpec spec, bool is_control) {
   const Index bytes = spec.bytes();
   const Index base = round_up(end(), chip_.l2.line_bytes);
   if (base + bytes > chip_.hbm.bytes) {
@@ -21,11 +21,12 @@ Global GlobalMemory::allocate(std::string name, TensorSpec spec) {
            format_bytes(base + bytes), format_bytes(host_memory_bytes()));
   }
   std::optional<Tensor> tensor;
-  if (holds_data_) tensor.emplace(spec);
+  if (holds_data_ || is_control) tensor.emplace(spec);
   std::byte* data = tensor ? tensor->data() : nullptr;
-  allocations_.push_back({{std::move(name), spec, GmRegion::Role::output, base, bytes, data},
-                          std::move(tensor),
-                          GmShadow(bytes)});
+  allocations_.push_back(
+      {{std::move(name), spec, GmRegion::Role::output, base, bytes, data, is_control},
+       std::move(tensor),
+       GmShadow(bytes)});
   return {static_cast<int>(count()), spec.format, spec.matrix()};
 }
 

@@ -30,7 +30,7 @@ class GlobalMemory {
   GlobalMemory(const Chip& chip, bool holds_data) : chip_(chip), holds_data_(holds_data) {}
 
   /// Refuses more than the chip's HBM, or the host's memory, can hold.
-  Global allocate(std::string name, TensorSpec spec);
+  Global allocate(std::string name, TensorSpec spec, bool is_control);
   void clear() { allocations_.clear(); }
   Index count() const { return std::ssize(allocations_); }
   /// The end of the used addresses.

@@ -36,19 +36,23 @@ tlm::tlm_sync_enum L2::Port::nb_transport_fw(tlm::tlm_generic_payload& payload,
 }
 
 void L2::look_up(Port& port, Cycles now) {
+  statistics.core_bytes += port.payload->get_data_length();
+  port.started = port.filled = now;
+  port.leader = nullptr;
+  if (port.transfer->bypass_l2) {
+    port.hit_share = 0;
+    return ask_memory(port, port.fill, port.payload->get_command(), port.transfer->bytes);
+  }
   const bool writes = port.payload->is_write();
   const L2Lines::Lookup lookup = lines_.touch(port.transfer->ranges, writes);
   // A plain write takes its lines without fetching them.
   const Index fetched = writes && !port.transfer->atomic ? 0 : lookup.misses;
-  statistics.core_bytes += port.payload->get_data_length();
   if (!writes) {
     statistics.lines_read += lookup.lines;
     statistics.lines_missed += lookup.misses;
   }
   port.stamp = lookup.stamp;
-  port.started = port.filled = now;
   port.hit_share = 1 - static_cast<double>(fetched) / static_cast<double>(lookup.lines);
-  port.leader = nullptr;
   if (fetched > 0)
     ask_memory(port, port.fill, tlm::TLM_READ_COMMAND, fetched * chip_.l2.line_bytes);
   if (lookup.written_back > 0) {

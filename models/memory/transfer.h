@@ -18,6 +18,7 @@ struct Transfer : tlm::tlm_extension<Transfer> {
   double cycles = 0;          // what it takes the core's port, with nothing in its way
   Cycles latency = 0;         // from the last request to the last response, on a hit
   bool atomic = false;
+  bool bypass_l2 = false;
 };
 
 /// Lends an extension to a payload, which would otherwise delete it.

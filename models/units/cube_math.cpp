@@ -1,7 +1,6 @@
 #include "cubesim/models/units/cube_math.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "cubesim/sim/support/simd.h"
 
@@ -9,6 +8,8 @@
 #define HWY_TARGET_INCLUDE "cubesim/models/units/cube_math.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+
+#include "cubesim/models/units/fused-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cubesim::model::HWY_NAMESPACE {
@@ -24,19 +25,6 @@ constexpr int kLanes = hn::MaxLanes(kF32);
 constexpr int kVectors = kCols / kLanes;
 // Twelve sums in registers hide the latency of two multiply-add units.
 constexpr int kTileRows = std::max(1, 12 / kVectors);
-
-HWY_INLINE F32 fused(F32 a, F32 b, F32 sum) {
-#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
-  std::array<float, kLanes> x{}, y{}, z{};
-  hn::StoreU(a, kF32, x.data());
-  hn::StoreU(b, kF32, y.data());
-  hn::StoreU(sum, kF32, z.data());
-  for (int i = 0; i < kLanes; ++i) z[i] = std::fma(x[i], y[i], z[i]);
-  return hn::LoadU(kF32, z.data());
-#else
-  return hn::MulAdd(a, b, sum);
-#endif
-}
 
 // Partial sums of `Rows` rows, held in registers.
 template <int Rows>

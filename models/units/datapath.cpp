@@ -1,10 +1,12 @@
 #include "cubesim/models/units/datapath.h"
 
 #include <cmath>
+#include <cstring>
 
 #include "cubesim/models/units/cube.h"
 #include "cubesim/models/units/fixpipe.h"
 #include "cubesim/models/units/mte.h"
+#include "cubesim/models/units/vector.h"
 
 namespace cubesim::model {
 namespace {
@@ -64,7 +66,17 @@ void apply(const Op& op, const Modes& modes, const Datapath& path) {
       [&]<class T>(const T& held) {
         if constexpr (std::is_same_v<T, Mmad>) {
           execute(held, modes, path, path.buffers[L0C]);
+        } else if constexpr (Masked<T>) {
+          execute(held, modes, path, path.buffers[UB]);
+        } else if constexpr (std::is_same_v<T, ScalarRead>) {
+          std::memcpy(held.bits, path.at(held.src), size_of(held.dtype));
+        } else if constexpr (std::is_same_v<T, ScalarWrite>) {
+          execute(held, modes, path, path.memory(held.dst));
         } else if constexpr (Work<T>) {
+          if constexpr (std::is_same_v<T, Fixpipe>) {
+            if (held.dst.space == UB)
+              return execute(held, modes, path, path.vector_ubs[held.sub_block]);
+          }
           if (held.dst.space == GM && modes.atomic != Atomic::none)
             return execute_atomically(held, modes, path);
           execute(held, modes, path, path.memory(held.dst));

@@ -25,10 +25,10 @@ Cost cost(const T& op, const Footprint& footprint, const Chip& chip, const Modes
 
 template <Move T>
 void execute(const T& op, const Modes& /*modes*/, const Datapath& path, std::byte* dst) {
-  if constexpr (std::is_same_v<T, Fill>) {
-    move(op, {path.chip, dst, nullptr});
-  } else {
+  if constexpr (requires { op.src; }) {
     move(op, {path.chip, dst, path.memory(op.src)});
+  } else {
+    move(op, {path.chip, dst, nullptr});
   }
 }
 

@@ -17,7 +17,22 @@ struct BorrowedStack {
   context::stack_context stack;
 };
 
+// The data cache hides GM from L2's books, and is taken to be coherent (assumed).
+Cost access_cost(Space space, const Chip& chip) {
+  return {static_cast<double>(space == GM ? chip.scalar.gm_cycles : chip.scalar.ub_cycles), 0};
+}
+
 }  // namespace
+
+Cost cost(const ScalarRead& op, const Footprint& /*footprint*/, const Chip& chip,
+          const Modes& /*modes*/) {
+  return access_cost(op.src.space, chip);
+}
+
+Cost cost(const ScalarWrite& op, const Footprint& /*footprint*/, const Chip& chip,
+          const Modes& /*modes*/) {
+  return access_cost(op.dst.space, chip);
+}
 
 ScalarUnit::~ScalarUnit() {
   program_ = {};

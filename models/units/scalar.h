@@ -8,6 +8,9 @@
 
 namespace cubesim::model {
 
+Cost cost(const ScalarRead& op, const Footprint& footprint, const Chip& chip, const Modes& modes);
+Cost cost(const ScalarWrite& op, const Footprint& footprint, const Chip& chip, const Modes& modes);
+
 /// The scalar unit: it walks the kernel in program order, on a fibre of its own, and is suspended
 /// when a queue is full or when it must wait itself.
 class ScalarUnit : public PipeQueue {

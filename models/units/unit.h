@@ -23,7 +23,8 @@ struct Datapath {
   const Chip& chip;
   const std::vector<GmRegion>& tensors;
   CoreKind core;
-  PerSpace<std::byte*> buffers{};
+  PerSpace<std::byte*> buffers{};  // on a vector core, L1 is that of the block's cube core
+  std::array<std::byte*, kVectorCoresPerCube> vector_ubs{};  // on a cube core
 };
 
 }  // namespace cubesim::model

@@ -6,7 +6,7 @@ namespace cubesim {
 
 void BufferMap::reset() {
   for (auto& tiles : tiles_) tiles.clear();
-  flags_ = returned_flags_ = {};
+  cross_ids_ = 0;
   names_.resize(1);
 }
 
@@ -57,6 +57,15 @@ const BufferMap::Placement* BufferMap::neighbour_under(const Address& address, I
       return &tile;
   }
   return nullptr;
+}
+
+int BufferMap::take_cross_id(std::string_view user, Where where) {
+  const int id = std::countr_one(cross_ids_);
+  if (id >= kPairFlagIds)
+    refuse("{}:{}: '{}' needs another cross-core flag, and all {} are taken", where.file,
+           where.line, user, kPairFlagIds);
+  cross_ids_ |= 1U << id;
+  return id;
 }
 
 Flag BufferMap::take_flag(Pipe from, Pipe to, std::string_view user, Where where) {

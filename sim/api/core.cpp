@@ -28,6 +28,21 @@ void Core::sync_all_cores(Where where) {
   if (mixed) cross_set({CrossMode::cube_vector, Pipe::FIX, kVectorsGo}, where);
 }
 
+void Core::set_mask(const Mask& mask, Where where) {
+  mask_ = mask;
+  issue(Pipe::V, SetMask{mask}, where);
+}
+
+double Core::read(const Address& src, DType dtype, Where where) {
+  std::uint64_t bits = 0;
+  issue(Pipe::S, ScalarRead{src, dtype, &bits}, where);
+  return value_of(dtype, &bits);
+}
+
+void Core::write(const Address& dst, DType dtype, double value, Where where) {
+  issue(Pipe::S, ScalarWrite{dst, dtype, bits_of(dtype, value)}, where);
+}
+
 void Core::set_atomic(Atomic atomic, DType dtype, Where where) {
   modes_.atomic = atomic;
   modes_.atomic_dtype = dtype;

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "cubesim/sim/api/buffer_map.h"
+#include "cubesim/sim/api/vector_hazards.h"
 #include "cubesim/sim/check/diagnostic.h"
 #include "cubesim/sim/isa/instruction.h"
 
@@ -61,6 +62,7 @@ class Core {
 
   const Chip& chip() const { return chip_; }
   CoreKind kind() const { return place_.kind; }
+  CoreMix mix() const { return place_.mix; }
   /// Which of the launch's blocks this is.
   Index block() const { return place_.block; }
   Index blocks() const { return place_.blocks; }
@@ -82,11 +84,38 @@ class Core {
   void mmad(const Mmad& op, Where where = {}) { issue(Pipe::M, op, where); }
   void fixpipe(const Fixpipe& op, Where where = {}) { issue(Pipe::FIX, op, where); }
 
+  /// These six work on the lanes of the mask register.
+  void vector(const VectorOp& op, Where where = {}) { masked(op, where); }
+  void cast(const Cast& op, Where where = {}) { masked(op, where); }
+  void compare(const Compare& op, Where where = {}) { masked(op, where); }
+  void select(const Select& op, Where where = {}) { masked(op, where); }
+  void reduce(const Reduce& op, Where where = {}) { masked(op, where); }
+  void gather(const Gather& op, Where where = {}) { masked(op, where); }
+  void broadcast(const Broadcast& op, Where where = {}) { issue(Pipe::V, op, where); }
+  void transpose(const Transpose& op, Where where = {}) { issue(Pipe::V, op, where); }
+  void scatter_transpose(const ScatterTranspose& op, Where where = {}) {
+    issue(Pipe::V, op, where);
+  }
+  void set_mask(const Mask& mask, Where where = {});
+  const Mask& mask() const { return mask_; }
+
+  /// One element of UB or GM, through the scalar unit. To see what another pipe wrote, first wait
+  /// for a flag from it to S.
+  double read(const Address& src, DType dtype, Where where = {});
+  void write(const Address& dst, DType dtype, double value, Where where = {});
+
+  /// A flag between two pipes that no ring and no earlier call has.
+  Flag new_flag(Pipe from, Pipe to, Where where = {}) {
+    return buffers_.take_flag(from, to, "new_flag", where);
+  }
   void set_flag(const Flag& flag, Where where = {}) { issue(flag.from, SetFlag{flag}, where); }
   void wait_flag(const Flag& flag, Where where = {}) { issue(flag.to, WaitFlag{flag}, where); }
   /// A set and its wait: what `to` is given next follows what `from` has been given so far.
   void sync(const Flag& flag, Where where = {});
-  void barrier(Pipe pipe, Where where = {}) { issue(pipe, Barrier{pipe}, where); }
+  void barrier(Pipe pipe, Where where = {}) {
+    if (pipe == Pipe::V) hazards_.clear();
+    issue(pipe, Barrier{pipe}, where);
+  }
   void barrier_all(Where where = {}) { issue(Pipe::S, BarrierAll{}, where); }
   void cross_set(const CrossSet& op, Where where = {}) { issue(op.pipe, op, where); }
   void cross_wait(const CrossWait& op, Where where = {});
@@ -104,6 +133,7 @@ class Core {
 
   // For the tile layer.
   BufferMap& buffers() { return buffers_; }
+  VectorHazards& hazards() { return hazards_; }
   Machine& machine() { return machine_; }
   /// Returns false instead of throwing once the launch has failed, as destructors need.
   template <class T>
@@ -122,6 +152,11 @@ class Core {
     if (!try_issue(pipe, op, where)) throw Stopped{};
   }
   template <class T>
+  void masked(T op, Where where) {
+    op.mask = mask_;
+    issue(Pipe::V, op, where);
+  }
+  template <class T>
   void transfer(const T& op, Where where) {
     issue(pipe_between(op.src.space, op.dst.space), op, where);
   }
@@ -131,6 +166,8 @@ class Core {
   BufferMap& buffers_;
   Place place_;
   Modes modes_;
+  Mask mask_;
+  VectorHazards hazards_;
 };
 
 }  // namespace cubesim

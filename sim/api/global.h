@@ -38,6 +38,12 @@ class Global {
     return view;
   }
   Global block(Span cols) const { return block({0, rows_.size}, cols); }
+  /// The same view, with the hint that L2 should neither serve nor keep it.
+  Global bypassing_l2() const {
+    Global view = *this;
+    view.base_.bypass_l2 = true;
+    return view;
+  }
   Global transposed() const {
     Global view = *this;
     view.layout_ = layout_.transposed();

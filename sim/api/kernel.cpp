@@ -13,7 +13,7 @@ std::vector<KernelInfo>& registry() {
 }  // namespace
 
 Plan Kernel::make_plan(const Chip& chip, Plan::Given given) {
-  const bool on_vectors = mix == CoreMix::vector;
+  const bool on_vectors = mix() == CoreMix::vector;
   const Index available = on_vectors ? chip.vector_cores() : chip.cube_cores;
   cores.default_to(available);
   Plan result(chip, std::move(given));

@@ -4,9 +4,13 @@
 
 #include <memory>
 
+#include "cubesim/sim/api/channel.h"
 #include "cubesim/sim/api/plan.h"
 #include "cubesim/sim/api/ring.h"
+#include "cubesim/sim/api/vector_ops.h"
 #include "cubesim/sim/api/verifier.h"
+#include "cubesim/sim/data/host_gemm.h"
+#include "cubesim/sim/data/vec_tile.h"
 
 namespace cubesim {
 
@@ -14,7 +18,7 @@ namespace cubesim {
 /// reference to compare with.
 class Kernel : public Parameters {
  public:
-  explicit Kernel(CoreMix mix = CoreMix::cube) : mix(mix) {}
+  explicit Kernel(CoreMix mix = CoreMix::cube) : mix_(mix) {}
   virtual ~Kernel() = default;
 
   /// Chooses the automatic parameters, refuses bad ones, and declares the tensors.
@@ -24,11 +28,16 @@ class Kernel : public Parameters {
   /// Compares the outputs with an independent reference. Without one, nothing is verified.
   virtual void verify(Verifier& /*verifier*/) const {}
 
+  /// Which cores a block runs on. Override it if that depends on a parameter.
+  virtual CoreMix mix() const { return mix_; }
+
   /// Checks `cores` against the chip, and calls plan().
   Plan make_plan(const Chip& chip, Plan::Given given);
 
-  const CoreMix mix;
   Param<Index> cores{*this, "cores", kAuto, "cores to launch on (default: all)"};
+
+ private:
+  CoreMix mix_;
 };
 
 struct KernelInfo {

@@ -29,6 +29,12 @@ Global Plan::input(std::string name, Format format, Extents shape, Generator gen
       {std::move(name), GmRegion::Role::input, {format, std::move(shape)}, std::move(generate)});
 }
 
+Global Plan::control_input(std::string name, Format format, Extents shape, Generator generate) {
+  const Global tensor = input(std::move(name), format, std::move(shape), std::move(generate));
+  operands_.back().is_control = true;
+  return tensor;
+}
+
 Global Plan::output(std::string name, Format format, Extents shape) {
   return add({std::move(name), GmRegion::Role::output, {format, std::move(shape)}, {}});
 }

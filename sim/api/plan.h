@@ -26,6 +26,7 @@ class Plan {
     GmRegion::Role role;
     TensorSpec spec;
     Generator generate;
+    bool is_control = false;
   };
   /// The inputs that the user gave, with their dtypes and shapes where those are known.
   using Given = std::map<std::string, std::optional<ArrayInfo>, std::less<>>;
@@ -43,6 +44,8 @@ class Plan {
   Format format_of(std::string_view name, Format fallback) const;
 
   Global input(std::string name, Format format, Extents shape, Generator generate = {});
+  /// An input that the kernel branches on, and that therefore exists in a timing-only run too.
+  Global control_input(std::string name, Format format, Extents shape, Generator generate = {});
   Global output(std::string name, Format format, Extents shape);
   /// GM that the kernel uses between its own steps. It starts unwritten.
   Global workspace(std::string name, Format format, Extents shape);

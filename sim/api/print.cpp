@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <cstring>
-
 #include "cubesim/sim/api/tile.h"
 
 namespace cubesim {
@@ -33,10 +31,7 @@ Index offset_in(const TileState& tile, const Chip& chip, Index row, Index col) {
 std::string format_element(const std::byte* element, DType dtype) {
   if (dtype == DType::u64)
     return fmt::format("{:#x}", *reinterpret_cast<const std::uint64_t*>(element));
-  if (dtype == DType::int32) return fmt::to_string(*reinterpret_cast<const std::int32_t*>(element));
-  float value = 0;
-  widen(&value, element, dtype, 1);
-  return fmt::format("{:.6g}", value);
+  return fmt::format("{:.{}g}", value_of(dtype, element), is_float(dtype) ? 6 : 10);
 }
 
 }  // namespace

@@ -16,6 +16,10 @@ struct Handoff {
 /// For accumulators: the unit flag of mmad and store orders them, so the ring sets no flags.
 inline constexpr Handoff kByUnitFlag{Pipe::M, Pipe::FIX, false};
 
+/// For UB: tiles on their way to the vector unit, and from it.
+inline constexpr Handoff kToVector{Pipe::MTE2, Pipe::V};
+inline constexpr Handoff kFromVector{Pipe::V, Pipe::MTE3};
+
 /// The pipes that fill and empty a buffer in a plain matmul.
 constexpr Handoff usual_handoff(Space space) {
   switch (space) {

@@ -1,5 +1,7 @@
 #include "cubesim/sim/api/tile.h"
 
+#include "cubesim/sim/api/tile_rules.h"
+
 namespace cubesim {
 namespace {
 
@@ -39,7 +41,8 @@ Index Capacity::bytes(Space space, DType dtype) const {
   if (is_line || space == UB || space == BT || space == FB) {
     // A line in L1 is read in the units of the bias and fixpipe buffers.
     return shape.rows *
-           round_up(shape.cols * size, space == L1 ? kAlignment[FB] : kAlignment[space]);
+           (round_up(shape.cols * size, space == L1 ? kAlignment[FB] : kAlignment[space]) +
+            skew * kBlockBytes);
   }
   return round_up(shape.rows, cube_granule(dtype)) * round_up(shape.cols, cube_granule(dtype)) *
          size;
@@ -48,7 +51,9 @@ Index Capacity::bytes(Space space, DType dtype) const {
 TileState place_tile(Core& core, Space space, std::string_view name, DType dtype, Capacity capacity,
                      std::optional<Index> offset, Where where) {
   check_capacity(name, capacity, where);
-  if (space == GM || owner(space) != core.kind()) {
+  // A core can name a peer's L1 or UB, by placing the same tiles there as the peer does.
+  const bool is_peers = core.mix() == CoreMix::both && (space == L1 || space == UB);
+  if (space == GM || (owner(space) != core.kind() && !is_peers)) {
     core.fail(fmt::format("a {} core has no buffer {} for the tile '{}'",
                           cubesim::name(core.kind()), cubesim::name(space), name),
               where);
@@ -73,6 +78,16 @@ TileState alias_tile(const TileState& tile, std::string_view name, DType dtype, 
           capacity};
 }
 
+void TileState::holds(Shape extent, Where where) {
+  take_shape(*this, extent, where);
+  transposed = per_row = false;
+  if (address.space != UB) {
+    pitch = capacity.is_line ? 1 : round_up(std::max<Index>(extent.rows, 1), cube_granule(dtype));
+  } else if (!is_view) {
+    pitch = std::max<Index>(blocks_for(extent.cols, dtype), 1) + capacity.skew;
+  }
+}
+
 TileState TileState::part(Span rows, Span cols, Where where) const {
   const Shape whole = address.space == L0C ? capacity.shape : shape;
   if (!is_inside(rows, whole.rows) || !is_inside(cols, whole.cols)) {
@@ -83,6 +98,7 @@ TileState TileState::part(Span rows, Span cols, Where where) const {
         where);
   }
   TileState result = *this;
+  result.is_view = true;
   result.capacity.shape = result.shape = {rows.size, cols.size};
   if (transposed) std::swap(rows, cols);
   const Index width = address.space == L0C ? kFractalRows : c0(dtype);

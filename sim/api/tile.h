@@ -16,11 +16,21 @@ struct Capacity {
     return capacity;
   }
 
+  /// In UB: one value for each row, as RowReducer makes them.
+  static Capacity per_row(Index rows) { return {round_up(rows, kRepeatBlocks), 1}; }
+  /// In UB: with a spare block after each row, so that a column does not fall into one bank group.
+  Capacity skewed() const {
+    Capacity capacity = *this;
+    capacity.skew = 1;
+    return capacity;
+  }
+
   /// In the cube's buffers, a matrix's extents are rounded up to 16 (32 for 1-byte types).
   Index bytes(Space space, DType dtype) const;
 
   Shape shape;
   bool is_line = false;
+  Index skew = 0;
 };
 
 /// What is in a tile: its place, its valid extent and its layout. The operation that fills a tile
@@ -34,6 +44,11 @@ struct TileState {
   Index pitch = 0;          // rows from one group of columns to the next; in UB, blocks in a row
   bool transposed = false;  // in L1: the fractals hold the transpose, as from a column-major source
   bool k_padded_to_16 = false;  // in L0A
+  bool per_row = false;         // in UB: one column, with each value repeated through its block
+  bool is_view = false;         // it keeps the pitch of the tile that it is part of
+
+  /// Says what the tile holds, when instructions or another core have filled it.
+  void holds(Shape extent, Where where = {});
 
   /// A part of the valid extent, or of the capacity of an L0C tile that is still empty.
   TileState part(Span rows, Span cols, Where where) const;
@@ -41,6 +56,7 @@ struct TileState {
 
 template <Space S>
 struct TileView : TileState {
+  TileView(const TileState& state) : TileState(state) {}
   /// A part of the tile. Its columns, as stored, must start on a 32 B block.
   TileView view(Span rows, Span cols, Where where = {}) const requires(S == L1 || S == UB) {
     return {part(rows, cols, where)};
@@ -82,7 +98,7 @@ class Tile : public TileView<S> {
   Tile(Tile&& other) noexcept : TileView<S>(other), owns_(std::exchange(other.owns_, false)) {}
   Tile& operator=(Tile&&) = delete;
   ~Tile() {
-    if (owns_) this->core->buffers().remove(this->address);  // NOLINT(*CallAndMessage): it is set
+    if (owns_) this->core->buffers().remove(this->address);
   }
 
   /// The same bytes under another name, type and capacity.

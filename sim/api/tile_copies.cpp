@@ -47,8 +47,13 @@ void convert_rows(Core& core, Address dst, Index pitch, const Global& src, Where
 }
 
 void copy_ub_rows(const TileState& tile, const Global& view, bool to_gm, Where where) {
-  if (view.layout().kind != LayoutKind::row) {
-    misuse(tile, where, "UB tiles copy row-major matrices, not {}", name(view.layout().kind));
+  const Layout& layout = view.layout();
+  if (tile.shape.rows * tile.shape.cols == 0) return;
+  if ((layout.cols.inner != 1 && tile.shape.cols > 1) ||
+      layout.cols.run(view.cols().begin) < tile.shape.cols ||
+      layout.rows.run(view.rows().begin) < tile.shape.rows) {
+    misuse(tile, where, "'{}' copies evenly spaced, dense rows, which this {} view does not have",
+           name_of(tile), name(layout.kind));
   }
   const Index bytes = tile.shape.cols * size_of(tile.dtype);
   const Index gm_gap = view.layout().rows.inner * size_of(tile.dtype) - bytes;
@@ -109,8 +114,7 @@ void load(TileView<L1>& dst, const Global& src, Where where) {
 void load(TileView<UB>& dst, const Global& src, Where where) {
   require_dtype(dst, src.dtype(), where);
   require_inside(dst, src, where);
-  take_shape(dst, src.shape(), where);
-  if (dst.pitch == 0) dst.pitch = blocks_for(dst.capacity.shape.cols, dst.dtype);
+  dst.holds(src.shape(), where);
   copy_ub_rows(dst, src, false, where);
 }
 
@@ -120,13 +124,28 @@ void store(const Global& dst, const TileView<UB>& src, Where where) {
   copy_ub_rows(src, dst, true, where);
 }
 
+void store(const TileView<L1>& dst, const TileView<UB>& src, Where where) {
+  require_dtype(dst, src.dtype, where);
+  require_same_shape(dst, src, where);
+  if (dst.transposed)
+    misuse(dst, where, "'{}' holds a transpose, so rows cannot be copied into it", name_of(dst));
+  for (const Span rows : Cuts(src.shape.rows, BlockCopy::kMaxBursts)) {
+    for (Index group = 0; group < blocks_for(src.shape.cols, src.dtype); ++group) {
+      src.core->copy({.dst = dst.address + (group * dst.pitch + rows.begin) * kBlockBytes,
+                      .src = src.address + (rows.begin * src.pitch + group) * kBlockBytes,
+                      .blocks = 1,
+                      .bursts = rows.size,
+                      .src_gap = src.pitch - 1},
+                     where);
+    }
+  }
+}
+
 void fill(TileView<L1>& dst, float value, Where where) {
   const std::array values{value, value, value, value};
   std::array<std::uint32_t, 4> pattern{};
   narrow(pattern.data(), dst.dtype, values.data(), values.size());
-  dst.shape = dst.capacity.shape;
-  dst.transposed = false;
-  dst.pitch = dst.capacity.is_line ? 1 : round_up(dst.shape.rows, cube_granule(dst.dtype));
+  dst.holds(dst.capacity.shape, where);
   for (const Span blocks : Cuts(dst.capacity.bytes(L1, dst.dtype) / kBlockBytes, Fill::kMaxUnits)) {
     dst.core->fill({.dst = dst.address + blocks.begin * kBlockBytes,
                     .units = blocks.size,

@@ -51,6 +51,19 @@ class Drain {
     src_.core->fixpipe(op, where_);
   }
 
+  void write_to_ub(const TileState& dst, Fixpipe::Split split, int sub_block) {
+    require_filled(src_, where_);
+    op_.split = split;
+    op_.sub_block = static_cast<std::int8_t>(sub_block);
+    TileState part = src_;
+    if (split == Fixpipe::Split::m)
+      part.shape.rows = ceil_div(part.shape.rows, kVectorCoresPerCube);
+    if (split == Fixpipe::Split::n) part.shape.cols /= kVectorCoresPerCube;
+    require_same_shape(dst, part, where_);
+    const Index rows = part.shape.rows * (split == Fixpipe::Split::m ? kVectorCoresPerCube : 1);
+    write(dst.address, Form::nd, dst.pitch * c0(dst.dtype), {0, rows}, {0, src_.shape.cols});
+  }
+
   // Rows of zN or zZ. A last, narrower group of columns is written as rows, so that it leaves the
   // padding alone; only fp32 cannot be cut there.
   void write_fractals(const Global& dst, Span rows) const {
@@ -148,6 +161,16 @@ void store(TileView<L1>& dst, const TileView<L0C>& src, const StoreOptions& opti
     misuse(dst, where, "8-bit results go to L1 in groups of 32 columns, not {}", cols);
   Drain(src, dst.dtype, options, where)
       .write(dst.address, Form::nz, dst.pitch * c0(dst.dtype), {0, src.shape.rows}, {0, cols});
+}
+
+void store(const TileView<UB>& dst, int sub_block, const TileView<L0C>& src,
+           const StoreOptions& options, Where where) {
+  Drain(src, dst.dtype, options, where).write_to_ub(dst, Fixpipe::Split::none, sub_block);
+}
+
+void store(const TileView<UB>& dst, Fixpipe::Split split, const TileView<L0C>& src,
+           const StoreOptions& options, Where where) {
+  Drain(src, dst.dtype, options, where).write_to_ub(dst, split, 0);
 }
 
 std::optional<std::string> store_problem(const Chip& chip, const Format& format, bool unit_flag) {

@@ -14,6 +14,8 @@ void load(TileView<L1>& dst, const Global& src, Where where = {});
 /// Rows of a row-major matrix to UB (MTE2), and back (MTE3), exact to the byte.
 void load(TileView<UB>& dst, const Global& src, Where where = {});
 void store(const Global& dst, const TileView<UB>& src, Where where = {});
+/// Rows of UB into a view of the cube core's L1 (MTE3), on a chip with that path.
+void store(const TileView<L1>& dst, const TileView<UB>& src, Where where = {});
 /// Sets all of the tile's capacity to one value (MTE2).
 void fill(TileView<L1>& dst, float value, Where where = {});
 
@@ -46,6 +48,13 @@ void store(const Global& dst, const TileView<L0C>& src, const StoreOptions& opti
            Where where = {});
 void store(TileView<L1>& dst, const TileView<L0C>& src, const StoreOptions& options = {},
            Where where = {});
+
+/// The same into a view of UB, on a chip with that path: whole to one vector core, or half to each.
+/// With a split, `dst` has the shape of one half, and an odd number of rows is rounded up.
+void store(const TileView<UB>& dst, int sub_block, const TileView<L0C>& src,
+           const StoreOptions& options = {}, Where where = {});
+void store(const TileView<UB>& dst, Fixpipe::Split split, const TileView<L0C>& src,
+           const StoreOptions& options = {}, Where where = {});
 
 /// Why the fixpipe cannot write this format, with or without the unit flag; or nothing.
 std::optional<std::string> store_problem(const Chip& chip, const Format& format, bool unit_flag);

@@ -38,6 +38,15 @@ inline void require_filled(const TileState& tile, Where where) {
   if (tile.pitch == 0) misuse(tile, where, "nothing has been put in '{}' yet", name_of(tile));
 }
 
+inline void require_same_shape(const TileState& a, const TileState& b, Where where) {
+  require_filled(a, where);
+  require_filled(b, where);
+  if (a.shape != b.shape) {
+    misuse(a, where, "'{}' holds {} x {}, but '{}' holds {} x {}", name_of(a), a.shape.rows,
+           a.shape.cols, name_of(b), b.shape.rows, b.shape.cols);
+  }
+}
+
 inline void require_inside(const TileState& tile, const Global& view, Where where) {
   const Span rows = view.rows();
   const Span cols = view.cols();

@@ -69,6 +69,24 @@ void Verifier::expect_between(const Global& output, Span rows, Span cols, const 
   compared_ += count;
 }
 
+void Verifier::expect_same(const Global& output, const Tensor& source, bool transposed) {
+  constexpr Index kSide = 128;
+  std::vector<double> block(kSide * kSide);
+  std::vector<double> turned(block.size());
+  const Index height = std::min(source.rows(), kSide * kSide / std::min(source.cols(), kSide));
+  for (const Span rows : Cuts(source.rows(), height)) {
+    for (const Span cols : Cuts(source.cols(), kSide * kSide / height)) {
+      source.read_values(rows, cols, block.data());
+      for (Index i = 0; transposed && i < rows.size; ++i) {
+        for (Index j = 0; j < cols.size; ++j) turned[j * rows.size + i] = block[i * cols.size + j];
+      }
+      const double* expected = transposed ? turned.data() : block.data();
+      expect_between(output, transposed ? cols : rows, transposed ? rows : cols, expected,
+                     expected);
+    }
+  }
+}
+
 std::optional<std::string> Verifier::failure() const {
   if (mismatches_ == 0) return std::nullopt;
   return fmt::format("{} of {} elements differ from the reference{}", mismatches_, compared_,

@@ -40,6 +40,9 @@ class Verifier {
   void expect_between(const Global& output, Span rows, Span cols, const double* low,
                       const double* high);
 
+  /// Expects the elements of `source`, or of its transpose, exactly.
+  void expect_same(const Global& output, const Tensor& source, bool transposed);
+
   Index compared() const { return compared_; }
   /// How many elements differ, and the first few; nothing if all passed.
   std::optional<std::string> failure() const;

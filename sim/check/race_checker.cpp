@@ -13,6 +13,7 @@ void RaceChecker::begin_block(CheckScope& scope, int core, Index block) {
   block_ = block;
   clocks_ = {};
   fractals_.clear();
+  visitors_.clear();
   for (Buffer& buffer : buffers_) {
     for (TouchLog& log : buffer.reads) log.clear();
     for (TouchLog& log : buffer.writes) log.clear();
@@ -20,19 +21,22 @@ void RaceChecker::begin_block(CheckScope& scope, int core, Index block) {
   }
 }
 
-void RaceChecker::check(const Actor& actor, const Footprint& footprint, Cycles cycle) {
+void RaceChecker::check(const Actor& actor, const Footprint& footprint, Cycles cycle,
+                        RaceChecker& target) {
   reported_.clear();
   if (actor.pipe == Pipe::FIX && actor.unit_flag != UnitFlag::off) follow_filling(footprint);
   // Hiding its own accesses from the instruction is simplest when they are added afterwards.
   for (const Access& access : footprint) {
     if (access.space != GM) {
-      check_buffer(actor, access, cycle);
+      check_buffer(actor, access, cycle, access.writes() ? target : *this);
     } else if (scope_->tensors[access.region].role != GmRegion::Role::input) {
       check_gm(actor, access, cycle);
     }
   }
   for (const Access& access : footprint) {
-    if (access.space != GM) {
+    if (access.writes() && &target != this) {
+      target.visits_by(core_, access, actor.pipe).add(access, actor);
+    } else if (access.space != GM) {
       Buffer& buffer = buffers_[access.space];
       (access.writes() ? buffer.writes : buffer.reads)[actor.pipe].add(access, actor);
       (access.writes() ? buffer.writers : buffer.readers) |= 1U << static_cast<int>(actor.pipe);
@@ -73,20 +77,40 @@ bool RaceChecker::was_handed_over(const Touch& earlier, const Range& range) cons
   return true;
 }
 
-inline void RaceChecker::check_buffer(const Actor& actor, const Access& access, Cycles cycle) {
-  const PipeClock& finished = clocks_[actor.pipe].local;
-  const auto scan = [&](PerPipe<TouchLog>& logs, unsigned pipes) {
+// What `pipe` of this core knows to have finished on a core.
+inline const PipeClock& RaceChecker::finished_on(int core, Pipe pipe) const {
+  static constexpr PipeClock kNothing{};
+  const Clock& clock = clocks_[pipe];
+  return core == core_ ? clock.local : clock.remote ? (*clock.remote)[core] : kNothing;
+}
+
+inline void RaceChecker::check_buffer(const Actor& actor, const Access& access, Cycles cycle,
+                                      RaceChecker& owner) {
+  const auto scan = [&](TouchLog& log, int core, Pipe pipe) {
+    log.for_each_overlap_after(
+        finished_on(core, actor.pipe)[pipe], access.range, [&](const Touch& earlier) {
+          if (access.space == L0C && ordered_in_l0c(earlier, actor, access.range)) return;
+          report({earlier, core, block_}, {{access, actor}, core_, block_}, cycle);
+        });
+  };
+  const auto scan_pipes = [&](PerPipe<TouchLog>& logs, unsigned pipes) {
     for (; pipes != 0; pipes &= pipes - 1) {
       const auto pipe = static_cast<Pipe>(std::countr_zero(pipes));
-      logs[pipe].for_each_overlap_after(finished[pipe], access.range, [&](const Touch& earlier) {
-        if (access.space == L0C && ordered_in_l0c(earlier, actor, access.range)) return;
-        report({earlier, core_, block_}, {{access, actor}, core_, block_}, cycle);
-      });
+      scan(logs[pipe], owner.core_, pipe);
     }
   };
-  Buffer& buffer = buffers_[access.space];
-  scan(buffer.writes, buffer.writers);
-  if (access.writes()) scan(buffer.reads, buffer.readers);
+  Buffer& buffer = owner.buffers_[access.space];
+  scan_pipes(buffer.writes, buffer.writers);
+  if (access.writes()) scan_pipes(buffer.reads, buffer.readers);
+  for (Visitor& visitor : owner.visitors_) {
+    if (visitor.space == access.space) scan(visitor.writes, visitor.core, visitor.pipe);
+  }
+}
+
+TouchLog& RaceChecker::visits_by(int core, const Access& access, Pipe pipe) {
+  const auto known = std::ranges::find(visitors_, core, &Visitor::core);
+  if (known != visitors_.end()) return known->writes;
+  return visitors_.emplace_back(Visitor{core, access.space, pipe, {}}).writes;
 }
 
 bool RaceChecker::ordered_in_l0c(const Touch& earlier, const Actor& later,
@@ -118,10 +142,7 @@ void RaceChecker::check_gm(const Actor& actor, const Access& access, Cycles cycl
 bool RaceChecker::ordered_before(const GmTouch& earlier, Pipe pipe) const {
   // Queued blocks may run in any order, on any core.
   if (scope_->blocks_queue && earlier.block != block_) return false;
-  const Clock& clock = clocks_[pipe];
-  if (earlier.core != core_ && !clock.remote) return false;
-  const PipeClock& finished = earlier.core == core_ ? clock.local : (*clock.remote)[earlier.core];
-  return earlier.actor.serial <= finished[earlier.actor.pipe];
+  return earlier.actor.serial <= finished_on(earlier.core, pipe)[earlier.actor.pipe];
 }
 
 void RaceChecker::report(const GmTouch& earlier, const GmTouch& later, Cycles cycle) {

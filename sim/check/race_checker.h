@@ -13,7 +13,8 @@ class RaceChecker {
  public:
   void begin_block(CheckScope& scope, int core, Index block);
 
-  void check(const Actor& actor, const Footprint& footprint, Cycles cycle);
+  /// `target` checks the core whose buffer the instruction writes: mostly this one.
+  void check(const Actor& actor, const Footprint& footprint, Cycles cycle, RaceChecker& target);
 
   /// What a flag that `pipe` sets, as instruction `serial`, tells its waiter.
   void release(Pipe pipe, Serial serial, Clock& flag) const {
@@ -43,10 +44,20 @@ class RaceChecker {
     Clock before_filling;
   };
 
+  // Another core's writes to this one's L1 or UB.
+  struct Visitor {
+    int core;
+    Space space;
+    Pipe pipe;
+    TouchLog writes;
+  };
+
   void follow_filling(const Footprint& footprint);
   void hand_over(const Actor& actor, const Footprint& footprint);
   bool was_handed_over(const Touch& earlier, const Range& range) const;
-  void check_buffer(const Actor& actor, const Access& access, Cycles cycle);
+  void check_buffer(const Actor& actor, const Access& access, Cycles cycle, RaceChecker& owner);
+  TouchLog& visits_by(int core, const Access& access, Pipe pipe);
+  const PipeClock& finished_on(int core, Pipe pipe) const;
   void check_gm(const Actor& actor, const Access& access, Cycles cycle);
   bool ordered_in_l0c(const Touch& earlier, const Actor& later, const Range& range) const;
   bool ordered_before(const GmTouch& earlier, Pipe pipe) const;
@@ -57,6 +68,7 @@ class RaceChecker {
   Index block_ = 0;
   PerPipe<Clock> clocks_{};
   PerSpace<Buffer> buffers_{};
+  std::vector<Visitor> visitors_;
   std::vector<Fractal> fractals_;  // empty until the first is filled
   std::vector<Where> reported_;    // the lines that the instruction in hand races with
   std::vector<const GmTouch*> found_;

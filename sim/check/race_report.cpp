@@ -39,6 +39,9 @@ std::string fix_between_cores(const CheckScope& scope, const GmTouch& first,
   if (scope.blocks_queue && first.block != second.block) {
     return fmt::format("queued blocks cannot be ordered; {}", apart);
   }
+  const bool same_line =
+      first.actor.line == second.actor.line && first.actor.file == second.actor.file;
+  if (same_line) return std::string(apart);
   return fmt::format(
       "cross_set a flag on {} after {} and cross_wait for it{} before {}; or {}",
       name(first.actor.pipe), line_of(first.actor, second.actor),

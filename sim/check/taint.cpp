@@ -1,4 +1,5 @@
 #include "cubesim/sim/check/taint.h"
+#include "cubesim/sim/check/vector_taint.h"
 
 #include <cstring>
 
@@ -59,7 +60,7 @@ struct Carrier {
   // The instruction's own move() routes the image of its source.
   template <Move T>
   void operator()(T op) const {
-    if constexpr (!std::is_same_v<T, Fill>) {
+    if constexpr (requires { op.src; }) {
       if constexpr (std::is_same_v<T, PaddedCopy>) {
         if (op.pad_value) op.pad_value = 0;
       } else if constexpr (std::is_same_v<T, Img2col>) {
@@ -163,8 +164,14 @@ struct Carrier {
     to.store(dst);
   }
 
+  template <Masked T>
+  void operator()(const T& op) const {
+    carry_undefined(op, chip, dst);
+  }
+
+  // The rest write nothing.
   template <class T>
-  requires(!Work<T>) void operator()(const T& /*op*/) const {}
+  requires(!Move<T> && !Masked<T>) void operator()(const T& /*op*/) const {}
 
   const Footprint& footprint;
   const Chip& chip;

@@ -11,7 +11,7 @@ struct Actor {
   int line;
   Serial serial;
   Pipe pipe;
-  std::uint8_t op;  // its position in Op
+  std::uint8_t op;  // its Instruction::code()
   UnitFlag unit_flag;
   bool is_long_mmad;  // long enough to finish before the next mmad catches up
 

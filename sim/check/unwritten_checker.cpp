@@ -12,7 +12,7 @@ void mix(std::uint64_t& hash, Index value) {
 
 // Two instructions with the same identity carry the same bytes to the same places.
 std::uint64_t identity_of(const Instruction& instruction, const Footprint& footprint) {
-  std::uint64_t hash = instruction.op.index();
+  std::uint64_t hash = instruction.code();
   mix(hash, instruction.where.line);
   for (const Access& access : footprint) {
     const Range& range = access.range;
@@ -25,7 +25,8 @@ std::uint64_t identity_of(const Instruction& instruction, const Footprint& footp
       [&]<class T>(const T& op) {
         if constexpr (requires { op.dtype; }) mix(hash, size_of(op.dtype));
         if constexpr (requires { op.transpose; }) mix(hash, op.transpose);
-        if constexpr (std::is_same_v<T, Fixpipe>) mix(hash, static_cast<Index>(op.form));
+        if constexpr (std::is_same_v<T, Fixpipe>)
+          mix(hash, 2 * static_cast<Index>(op.form) + op.sub_block);
         if constexpr (std::is_same_v<T, Mmad>) {
           for (const Index value : {op.m, op.n, op.k, static_cast<Index>(op.start)})
             mix(hash, value);
@@ -99,7 +100,8 @@ void UnwrittenChecker::begin_block(CheckScope& scope, int core) {
 }
 
 Shadow& UnwrittenChecker::shadow_of(const Access& access) {
-  return access.space == GM ? scope_->shadows[access.region]->get() : shadows_[access.space];
+  if (access.space == GM) return scope_->shadows[access.region]->get();
+  return (access.writes() ? target_ : this)->shadows_[access.space];
 }
 
 std::uint64_t UnwrittenChecker::state_of(const Footprint& footprint) {
@@ -110,6 +112,7 @@ std::uint64_t UnwrittenChecker::state_of(const Footprint& footprint) {
 
 void UnwrittenChecker::follow(const Instruction& instruction, const Footprint& footprint,
                               const Site& site) {
+  if (!footprint.back().writes()) return report_scalar_read(instruction, footprint, site);
   const Access& written = first_write(footprint);
   if (written.space == GM) return store(instruction, footprint, site);
 
@@ -118,7 +121,7 @@ void UnwrittenChecker::follow(const Instruction& instruction, const Footprint& f
   if (settled_.size() > kMaxSettled) settled_.clear();
   std::uint64_t& settled = settled_[identity_of(instruction, footprint)];
   if (!reads_gm && settled == state_of(footprint)) return;
-  Shadow& dst = shadows_[written.space];
+  Shadow& dst = shadow_of(written);
   const std::uint64_t before = dst.version();
   carry_undefined(instruction.op, footprint, scope_->chip, shadows_,
                   reads_gm ? &shadow_of(footprint.front()) : nullptr, dst);
@@ -152,10 +155,26 @@ void UnwrittenChecker::remember(const Footprint& footprint, const Diagnostic::Re
   constexpr std::size_t kMaxOrigins = 64;
   const Space space = first_write(footprint).space;
   const Range bounds = bounds_of(footprint, space, true);
-  std::vector<Origin>& origins = origins_[space];
+  std::vector<Origin>& origins = target_->origins_[space];
   std::erase_if(origins, [&](const Origin& each) { return each.bounds == bounds; });
   if (origins.size() == kMaxOrigins) origins.erase(origins.begin());
   origins.push_back({bounds, origin});
+}
+
+void UnwrittenChecker::report_scalar_read(const Instruction& instruction,
+                                          const Footprint& footprint, const Site& site) {
+  scope_->findings.add(Diagnostic::Kind::unwritten_read, site.where, site.where, [&] {
+    const Access& read = footprint.front();
+    Diagnostic fault(
+        Diagnostic::Kind::unwritten_read, site,
+        fmt::format("the scalar unit of {} reads {}, which depends on bytes that nothing wrote",
+                    to_string(site.core),
+                    scope_->describe(core_, read.space, read.region, read.range)));
+    const Diagnostic::Remark origin = origin_of(instruction, footprint, site);
+    if (origin.line != site.where.line) fault.notes.push_back(origin);
+    fault.fix = "write those bytes first";
+    return fault;
+  });
 }
 
 void UnwrittenChecker::store(const Instruction& instruction, const Footprint& footprint,

@@ -12,9 +12,11 @@ class UnwrittenChecker {
  public:
   void begin_block(CheckScope& scope, int core);
 
+  /// `target` checks the core whose buffer the instruction writes: mostly this one.
   template <Work T>
   void check(const T& op, const Instruction& instruction, const Footprint& footprint,
-             const Site& site) {
+             const Site& site, UnwrittenChecker& target) {
+    target_ = &target;
     bool clean = true;
     for (const Access& access : footprint) {
       if (access.kind != Access::Kind::write) clean = clean && defined(access);
@@ -43,7 +45,7 @@ class UnwrittenChecker {
     return tensor.all_defined() || tensor.get().defined(access.range);
   }
   void define(const Access& access) {
-    if (access.space != GM) return shadows_[access.space].define(access.range);
+    if (access.space != GM) return target_->shadows_[access.space].define(access.range);
     scope_->shadows[access.region]->define(access.range);
   }
   Shadow& shadow_of(const Access& access);
@@ -53,9 +55,12 @@ class UnwrittenChecker {
   Diagnostic::Remark origin_of(const Instruction& instruction, const Footprint& footprint,
                                const Site& site);
   void remember(const Footprint& footprint, const Diagnostic::Remark& origin);
+  void report_scalar_read(const Instruction& instruction, const Footprint& footprint,
+                          const Site& site);
   void store(const Instruction& instruction, const Footprint& footprint, const Site& site);
 
   CheckScope* scope_ = nullptr;
+  UnwrittenChecker* target_ = this;
   int core_ = 0;
   PerSpace<Shadow> shadows_{};
   PerSpace<std::vector<Origin>> origins_{};

@@ -17,6 +17,15 @@ struct Chip {
     Cycles latency = 0;
   };
 
+  /// Cycles for one repeat, without bank conflicts.
+  struct VectorCycles {
+    double simple, multiply_add, div_b16, div_b32, exp_b16, exp_b32, reciprocal, cast;
+    double block_reduce_b16, block_reduce_b32, repeat_reduce;
+  };
+  struct Banks {
+    Index groups, per_group, interleave_bytes, reads_per_group;
+  };
+
   std::string name;
   Index cube_cores = 0;
   double clock_mhz = 0;
@@ -44,11 +53,14 @@ struct Chip {
   struct {
     Cycles issue_cycles;
     Index queue_depth;
+    Cycles ub_cycles;
+    Cycles gm_cycles;
   } scalar{};
   struct {
     Cycles flag_cycles;
     Cycles cross_core_latency;
     bool cross_wait_in_pipe;
+    bool pair_flags;
   } sync{};
   struct {
     Cycles min_gm_cycles;
@@ -86,6 +98,17 @@ struct Chip {
     Index max_src_matrix_pitch;
     Index max_dst_matrix_pitch;
   } fixpipe{};
+  struct {
+    bool in_order;
+    bool bf16;
+    bool register_based;
+    Cycles overhead;
+    Cycles counter_overhead;
+    Cycles latency;
+    double gather_elements_per_cycle;
+    VectorCycles cycles;
+    Banks banks;
+  } vector{};
 
   Index vector_cores() const { return kVectorCoresPerCube * cube_cores; }
   double microseconds(Cycles cycles) const { return static_cast<double>(cycles) / clock_mhz; }

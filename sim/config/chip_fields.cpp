@@ -23,7 +23,7 @@ void add_buffers_and_paths(Chip& chip, std::vector<ChipField>& fields) {
   for (const Space buffer : kBuffers) {
     fields.push_back({"buffers." + lowercase(name(buffer)), &chip.buffers[buffer], 512, 1 << 26});
   }
-  constexpr std::array<std::pair<Space, Space>, 12> kPaths{{{GM, L1},
+  constexpr std::array<std::pair<Space, Space>, 15> kPaths{{{GM, L1},
                                                             {GM, L0A},
                                                             {GM, L0B},
                                                             {GM, UB},
@@ -34,7 +34,10 @@ void add_buffers_and_paths(Chip& chip, std::vector<ChipField>& fields) {
                                                             {L1, L0B},
                                                             {L1, BT},
                                                             {L1, FB},
-                                                            {L0C, L1}}};
+                                                            {L0C, L1},
+                                                            {L0C, UB},
+                                                            {UB, L1},
+                                                            {UB, UB}}};
   for (const auto& [from, to] : kPaths) {
     Chip::Path& path = chip.paths[from][to];
     const std::string key = lowercase(fmt::format("paths.{}_to_{}.", name(from), name(to)));
@@ -84,9 +87,12 @@ std::vector<ChipField> fields_of(Chip& chip) {
       {"launch.per_core_us", &chip.launch.per_core_us},
       {"scalar.issue_cycles", &chip.scalar.issue_cycles, 1},
       {"scalar.queue_depth", &chip.scalar.queue_depth, 1, 4096},
+      {"scalar.ub_cycles", &chip.scalar.ub_cycles, 1},
+      {"scalar.gm_cycles", &chip.scalar.gm_cycles, 1},
       {"sync.flag_cycles", &chip.sync.flag_cycles},
       {"sync.cross_core_latency", &chip.sync.cross_core_latency},
       {"sync.cross_wait_in_pipe", &chip.sync.cross_wait_in_pipe},
+      {"sync.pair_flags", &chip.sync.pair_flags},
       {"mte.min_gm_cycles", &chip.mte.min_gm_cycles, 1},
       {"mte.min_load_cycles", &chip.mte.min_load_cycles, 1},
       rate("mte.fill_bytes_per_cycle", chip.mte.fill_bytes_per_cycle),
@@ -119,6 +125,28 @@ std::vector<ChipField> fields_of(Chip& chip) {
       unit("fixpipe.src_matrix_unit_bytes", chip.fixpipe.src_matrix_unit_bytes),
       {"fixpipe.max_src_matrix_pitch", &chip.fixpipe.max_src_matrix_pitch, 1, 65535},
       {"fixpipe.max_dst_matrix_pitch", &chip.fixpipe.max_dst_matrix_pitch, 1, 0x1p32},
+      {"vector.in_order", &chip.vector.in_order},
+      {"vector.bf16", &chip.vector.bf16},
+      {"vector.register_based", &chip.vector.register_based},
+      {"vector.overhead", &chip.vector.overhead},
+      {"vector.counter_overhead", &chip.vector.counter_overhead},
+      {"vector.latency", &chip.vector.latency},
+      rate("vector.gather_elements_per_cycle", chip.vector.gather_elements_per_cycle),
+      rate("vector.cycles.simple", chip.vector.cycles.simple),
+      rate("vector.cycles.multiply_add", chip.vector.cycles.multiply_add),
+      rate("vector.cycles.div_b16", chip.vector.cycles.div_b16),
+      rate("vector.cycles.div_b32", chip.vector.cycles.div_b32),
+      rate("vector.cycles.exp_b16", chip.vector.cycles.exp_b16),
+      rate("vector.cycles.exp_b32", chip.vector.cycles.exp_b32),
+      rate("vector.cycles.reciprocal", chip.vector.cycles.reciprocal),
+      rate("vector.cycles.cast", chip.vector.cycles.cast),
+      rate("vector.cycles.block_reduce_b16", chip.vector.cycles.block_reduce_b16),
+      rate("vector.cycles.block_reduce_b32", chip.vector.cycles.block_reduce_b32),
+      rate("vector.cycles.repeat_reduce", chip.vector.cycles.repeat_reduce),
+      {"vector.banks.groups", &chip.vector.banks.groups, 1, 32, true},
+      {"vector.banks.per_group", &chip.vector.banks.per_group, 1, 4},
+      {"vector.banks.interleave_bytes", &chip.vector.banks.interleave_bytes, 32, 1 << 26, true},
+      {"vector.banks.reads_per_group", &chip.vector.banks.reads_per_group, 1, 2},
   };
   add_buffers_and_paths(chip, fields);
   return fields;

@@ -64,6 +64,7 @@ constexpr bool has_pipe(CoreKind kind, Pipe pipe) {
 /// The pipe that copies between two memories.
 constexpr Pipe pipe_between(Space src, Space dst) {
   if (src == GM) return Pipe::MTE2;
+  if (src == UB && dst == UB) return Pipe::V;
   if (src == L0C || dst == FB) return Pipe::FIX;
   return dst == GM || src == UB ? Pipe::MTE3 : Pipe::MTE1;
 }

@@ -1,5 +1,7 @@
 #include "cubesim/sim/data/convert.h"
 
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "cubesim/sim/support/error.h"
@@ -179,6 +181,28 @@ void widen(float* dst, const void* src, DType from, Index count) {
 
 void narrow(void* dst, DType to, const float* src, Index count, Overflow overflow) {
   CUBESIM_DISPATCH(narrow)(dst, to, src, count, overflow);
+}
+
+std::uint64_t bits_of(DType dtype, double value) {
+  if (dtype == DType::u64)
+    return static_cast<std::uint64_t>(std::clamp(value, 0.0, 0x1.fffffffffffffp63));
+  if (dtype == DType::int32 && !std::isnan(value)) {
+    return static_cast<std::uint32_t>(std::llrint(std::clamp<double>(value, INT32_MIN, INT32_MAX)));
+  }
+  std::uint64_t bits = 0;
+  const auto single = static_cast<float>(value);
+  narrow(&bits, dtype, &single, 1);
+  return bits;
+}
+
+double value_of(DType dtype, const void* element) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, element, size_of(dtype));
+  if (dtype == DType::u64) return static_cast<double>(bits);
+  if (dtype == DType::int32) return static_cast<std::int32_t>(bits);
+  float value = 0;
+  widen(&value, element, dtype, 1);
+  return value;
 }
 
 float round_to(DType dtype, float value, Overflow overflow) {

@@ -17,6 +17,11 @@ void widen(float* dst, const void* src, DType from, Index count);
 /// NaN. Every NaN comes out as one quiet NaN, so that no result depends on the host.
 void narrow(void* dst, DType to, const float* src, Index count, Overflow overflow = Overflow::ieee);
 
+/// One number as an element of `dtype`, and back. Unlike widen() and narrow(), they keep every
+/// int32. A u64 is exact only up to 2^53.
+std::uint64_t bits_of(DType dtype, double value);
+double value_of(DType dtype, const void* element);
+
 /// `value` as it reads after being stored as `dtype`.
 float round_to(DType dtype, float value, Overflow overflow = Overflow::ieee);
 

@@ -137,13 +137,7 @@ void Tensor::read_values(Span rows, Span cols, double* dst) const {
   }
 }
 
-double Tensor::at(Index row, Index col) const {
-  if (spec_.dtype() == DType::int32)
-    return *reinterpret_cast<const std::int32_t*>(address(row, col));
-  float value = 0;
-  widen(&value, address(row, col), spec_.dtype(), 1);
-  return value;
-}
+double Tensor::at(Index row, Index col) const { return value_of(spec_.dtype(), address(row, col)); }
 
 void Tensor::assign(const ArrayView& array) {
   if (array.dtype != spec_.dtype() || array.shape != spec_.shape) {

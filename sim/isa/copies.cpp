@@ -77,14 +77,23 @@ Index unit_bytes(const Fill& op) { return op.dst.space == L1 ? kBlockBytes : kFr
 }  // namespace
 
 void inspect(const BlockCopy& op, Inspector& rules) {
-  rules.copy(op.dst, op.src);
-  const Space local = op.src.space == GM ? op.dst.space : op.src.space;
-  if ((op.src.space != GM && op.dst.space != GM) || (local != L1 && local != UB)) {
+  rules.path(op.src.space, op.dst.space);
+  for (const Space end : {op.src.space, op.dst.space}) {
+    if (end == GM || end == L1 || end == UB) continue;
     illegal("it cannot go from {} to {}; that path has its own instruction", name(op.src.space),
             name(op.dst.space));
   }
+  rules.operand("src", op.src, op.src.space);
+  if (op.src.space == UB && op.dst.space == L1) {
+    rules.peer_operand("dst", op.dst);
+  } else {
+    rules.operand("dst", op.dst, op.dst.space);
+  }
   check_burst_fields(op, "blocks", op.blocks, rules);
   touch(op, bursts_of(op), rules);
+  const Footprint& bytes = rules.footprint;
+  if (op.src.space == op.dst.space && bytes.size() == 2 && overlap(bytes[0].range, bytes[1].range))
+    illegal("dst overlaps src");
 }
 
 void move(const BlockCopy& op, const Ends& ends) { copy(op, bursts_of(op), ends); }

@@ -12,7 +12,8 @@ namespace cubesim {
 class Inspector;
 struct Ends;
 
-/// DataCopy: bursts of whole 32 B blocks. GM to L1 or UB, and back.
+/// DataCopy: bursts of whole 32 B blocks. GM to L1 or UB, and back; UB to UB; and on the 950 UB to
+/// the L1 of the block's cube core.
 struct BlockCopy {
   static constexpr std::string_view kName = "copy";
   static constexpr Index kMaxBursts = 4095;

@@ -54,6 +54,17 @@ void check_form(const Fixpipe& op, const Chip& chip) {
   }
 }
 
+void check_split(const Fixpipe& op) {
+  if (op.dst.space != UB) illegal("a split is for UB only");
+  if (op.form == Form::dn || op.to != op.from || op.relu || op.quant != Quant::none) {
+    illegal("a split writes NZ or ND, with no scale, cast or ReLU");
+  }
+  if (op.split == Fixpipe::Split::m && op.rows % 2 != 0)
+    illegal("rows is {}, but a split by m needs an even number", op.rows);
+  if (op.split == Fixpipe::Split::n && op.cols % 32 != 0)
+    illegal("cols is {}, but a split by n needs a multiple of 32", op.cols);
+}
+
 void check_quant(const Fixpipe& op, Inspector& rules) {
   if (const auto problem =
           conversion_problem(rules.chip, op.from, op.to, op.quant != Quant::none)) {
@@ -101,6 +112,16 @@ Index Fixpipe::src_offset(const Chip& chip, Index matrix, Index row, Index group
          (group * src_stride + row * src_row_step) * kSumRowBytes;
 }
 
+Fixpipe Fixpipe::half(int vector_core) const {
+  Fixpipe part = *this;
+  part.split = Split::none;
+  part.sub_block = static_cast<std::int8_t>(vector_core);
+  (split == Split::m ? part.rows : part.cols) /= kVectorCoresPerCube;
+  part.src.offset +=
+      vector_core * (split == Split::m ? part.rows : part.groups() * src_stride) * kSumRowBytes;
+  return part;
+}
+
 std::optional<std::string> conversion_problem(const Chip& chip, DType from, DType to, bool scaled) {
   const bool from_float = from == DType::fp32;
   const auto exists = [&](bool with_scale) {
@@ -119,14 +140,20 @@ std::optional<std::string> conversion_problem(const Chip& chip, DType from, DTyp
 void inspect(const Fixpipe& op, Inspector& rules) {
   rules.operand("src", op.src, L0C, kSumRowBytes);
   rules.path(L0C, op.dst.space);
-  rules.operand("dst", op.dst, op.dst.space, is_nz(op) ? kBlockBytes : 0);
+  if (op.dst.space == UB) {
+    rules.peer_operand("dst", op.dst);
+  } else {
+    rules.operand("dst", op.dst, op.dst.space, is_nz(op) ? kBlockBytes : 0);
+  }
+  rules.field("sub_block", op.sub_block, kVectorCoresPerCube - 1);
+  if (op.split != Fixpipe::Split::none) check_split(op);
   check_fields(op, rules);
   check_form(op, rules.chip);
   if (op.rows * op.cols * op.matrices == 0) return;
   check_quant(op, rules);
   for (Index matrix = 0; matrix < op.matrices; ++matrix) {
     declare_reads(op, matrix, rules);
-    declare_writes(op, matrix, rules);
+    declare_writes(op.split == Fixpipe::Split::none ? op : op.half(0), matrix, rules);
   }
 }
 

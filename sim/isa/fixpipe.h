@@ -13,8 +13,8 @@ enum class Quant : std::uint8_t {
   vector,  // one for each column, from FB
 };
 
-/// Reads sums from L0C, converts them (ReLU, scale, round, offset, saturate) and writes them to GM
-/// or L1.
+/// Reads sums from L0C, converts them (ReLU, scale, round, offset, saturate) and writes them to GM,
+/// to L1, or on the 950 to the UB of the block's vector cores.
 struct Fixpipe {
   static constexpr std::string_view kName = "fixpipe";
   static constexpr Index kMaxCols = 4095;
@@ -24,6 +24,8 @@ struct Fixpipe {
     nd,        // row-major
     dn,        // column-major (950)
   };
+  /// Gives each vector core half of the rows, or of the columns, both at the same address.
+  enum class Split : std::uint8_t { none, m, n };
   Address dst{};
   Address src{};
   DType to = DType::fp32;
@@ -37,6 +39,8 @@ struct Fixpipe {
   std::optional<float> clip{};  // an upper bound on the result
   Quant quant = Quant::none;
   UnitFlag unit_flag = UnitFlag::off;
+  Split split = Split::none;
+  std::int8_t sub_block = 0;  // whose UB, without a split
   std::uint64_t quant_word = 0;
   Address quant_words{};
   Index matrices = 1;          // ND and DN only
@@ -45,6 +49,8 @@ struct Fixpipe {
   Index src_row_step = 1;      // DN only
 
   Index groups() const { return ceil_div(cols, kFractalRows); }
+  /// The part of a split that goes to one vector core.
+  Fixpipe half(int vector_core) const;
   /// Where 16 sums lie, in bytes from the start of L0C.
   Index src_offset(const Chip& chip, Index matrix, Index row, Index group) const;
 };

@@ -104,14 +104,15 @@ void inspect(const Img2col& op, Inspector& rules) {
   if (turns(op) && size_of(op.dtype) == 1 && !rules.chip.mte.img2col_turns_int8) {
     illegal("on {} it cannot transpose {}; use load_transposed", rules.chip.name, name(op.dtype));
   }
-  grid_of(op, rules.chip).declare(rules, op.dst, written_shape(op));
   if (plain) {
-    return rules.reads(op.src + plain_offset(op), plain_rows(op) * kBlockBytes,
-                       blocks_for(op.k_extent, op.dtype), op.height * op.width * kBlockBytes);
+    rules.reads(op.src + plain_offset(op), plain_rows(op) * kBlockBytes,
+                blocks_for(op.k_extent, op.dtype), op.height * op.width * kBlockBytes);
+  } else {
+    for_each_pixel_run(op, [&](Span rows, Index /*group*/, Index offset) {
+      rules.reads(op.src + offset, kBlockBytes, rows.size, op.across.stride * kBlockBytes);
+    });
   }
-  for_each_pixel_run(op, [&](Span rows, Index /*group*/, Index offset) {
-    rules.reads(op.src + offset, kBlockBytes, rows.size, op.across.stride * kBlockBytes);
-  });
+  grid_of(op, rules.chip).declare(rules, op.dst, written_shape(op));
 }
 
 void move(const Img2col& op, const Ends& ends) {

@@ -43,6 +43,13 @@ void Inspector::check_bounds(const Access& access) const {
   }
 }
 
+void Inspector::peer_operand(const char* name, const Address& address) const {
+  if (!has_peers)
+    illegal("{} is in another core's {}, which needs a launch on both kinds of core", name,
+            cubesim::name(address.space));
+  Inspector(chip, owner(address.space), tensors_).operand(name, address, address.space);
+}
+
 void Inspector::fail_field(const char* name, Index value, Index min, Index max) {
   illegal("{} is {}, but must be from {} to {}", name, value, min, max);
 }
@@ -62,7 +69,9 @@ void Inspector::fail_operand(const char* name, const Address& address, Space spa
 }
 
 void Inspector::fail_path(Space from, Space to) const {
-  illegal("{} has no path from {} to {}", chip.name, name(from), name(to));
+  const bool joins_cores = from != GM && to != GM && owner(from) != owner(to);
+  illegal("{} has no path from {} to {}{}", chip.name, name(from), name(to),
+          joins_cores ? "; go through GM" : "");
 }
 
 }  // namespace cubesim

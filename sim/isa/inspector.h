@@ -31,6 +31,7 @@ struct GmRegion {
   Index base = 0;  // its physical address
   Index bytes = 0;
   std::byte* data = nullptr;  // null when only timing is simulated
+  bool is_control = false;    // a read-only tensor that has its bytes even then
 };
 
 struct Access {
@@ -41,9 +42,11 @@ struct Access {
   int region;
   Space space;
   Kind kind;
+  bool bypass_l2 = false;
 };
 
 /// The bytes that one instruction touches. Bounds, timing, L2 and the checks all work from it.
+/// Its writes are all in one memory, and if it has any, it ends with one.
 using Footprint = std::vector<Access>;
 
 /// The smallest contiguous range that holds what `footprint` reads, or writes, in `space`.
@@ -71,18 +74,14 @@ class Inspector {
     }
   }
 
+  /// The same, for a buffer of another core of the block.
+  void peer_operand(const char* name, const Address& address) const;
+
   /// Requires that the chip has this path.
   void path(Space from, Space to) const {
     if (chip.paths[from][to].bytes_per_cycle == 0) [[unlikely]]
       fail_path(from, to);
   }
-  /// A copy along a path of the chip, between aligned addresses.
-  void copy(const Address& dst, const Address& src) const {
-    path(src.space, dst.space);
-    operand("src", src, src.space);
-    operand("dst", dst, dst.space);
-  }
-
   void reads(const Address& at, Index run, Index count = 1, Index stride = 0) {
     touch(Access::Kind::read, at, run, count, stride);
   }
@@ -93,14 +92,15 @@ class Inspector {
 
   const Chip& chip;
   const CoreKind core;
+  bool has_peers = false;  // the launch is on both kinds of core
   Modes modes;
   Footprint footprint;
 
  private:
   void touch(Access::Kind kind, const Address& at, Index run, Index count, Index stride) {
     if (run <= 0 || count <= 0) return;
-    const Access& access = footprint.emplace_back(
-        Access{Range::strided(at.offset, run, count, stride), at.region, at.space, kind});
+    const Access& access = footprint.emplace_back(Access{
+        Range::strided(at.offset, run, count, stride), at.region, at.space, kind, at.bypass_l2});
     if (at.space == GM || access.range.begin < 0 || access.range.end() > chip.buffers[at.space]) {
       check_bounds(access);
     }

@@ -10,8 +10,11 @@ struct Address {
   Space space = GM;
   Index offset = 0;  // from the start of the buffer; in GM, from the start of the tensor
   int region = 0;    // in GM the tensor; on the core the tile that messages name, or 0 for none
+  bool bypass_l2 = false;  // in GM: the hint that L2 should neither serve nor keep these bytes
 
-  constexpr Address operator+(Index bytes) const { return {space, offset + bytes, region}; }
+  constexpr Address operator+(Index bytes) const {
+    return {space, offset + bytes, region, bypass_l2};
+  }
 };
 
 enum class Atomic : std::uint8_t { none, add, max, min };

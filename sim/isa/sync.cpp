@@ -10,6 +10,11 @@ void check_pipe(Pipe pipe, const Inspector& rules) {
     illegal("a {} core has no pipe {}", name(rules.core), name(pipe));
 }
 
+void check_pair_id(int id, const Inspector& rules) {
+  const Index first = rules.core == CoreKind::cube && id >= kCrossFlagIds ? kCrossFlagIds : 0;
+  rules.field("id", id, first, first + kPairFlagIds - 1);
+}
+
 }  // namespace
 
 std::string to_string(const Flag& flag) {
@@ -30,6 +35,11 @@ void inspect(const Barrier& op, Inspector& rules) {
 
 void inspect(const CrossSet& op, Inspector& rules) {
   check_pipe(op.pipe, rules);
+  if (op.mode == CrossMode::pair) {
+    if (!rules.chip.sync.pair_flags)
+      illegal("{} has no mode pair; use cube_vector", rules.chip.name);
+    return check_pair_id(op.id, rules);
+  }
   rules.field("id", op.id, kCrossFlagIds - 1);
   if (op.pipe == Pipe::S) illegal("it must name the pipe whose work it follows, and not S");
   if (op.mode == CrossMode::vector_pair && rules.core == CoreKind::cube) {
@@ -39,6 +49,7 @@ void inspect(const CrossSet& op, Inspector& rules) {
 
 void inspect(const CrossWait& op, Inspector& rules) {
   check_pipe(op.pipe, rules);
+  if (rules.chip.sync.pair_flags && op.id >= kCrossFlagIds) return check_pair_id(op.id, rules);
   rules.field("id", op.id, kCrossFlagIds - 1);
 }
 

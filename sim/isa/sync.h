@@ -12,6 +12,7 @@ class Inspector;
 
 inline constexpr int kFlagIds = 8;
 inline constexpr int kCrossFlagIds = 16;
+inline constexpr int kPairFlagIds = 11;
 inline constexpr int kCrossFlagMaxCount = 15;
 
 /// One bit, raised by pipe `from` and cleared by pipe `to`.
@@ -50,6 +51,7 @@ enum class CrossMode : std::uint8_t {
   all_cores = 0,    // every core of this kind in the launch; the same cores
   vector_pair = 1,  // both vector cores of a block; both
   cube_vector = 2,  // the cube core: both of its vector cores; or both of those: the cube core
+  pair = 4,         // 950: one core; one peer. The cube core adds 16 to the id for vector core 1.
 };
 
 /// Signals other cores once the earlier instructions of `pipe` have finished.

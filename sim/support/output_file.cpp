@@ -28,7 +28,9 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     target_ = target;
     temporary_ = target.parent_path() /
                  fmt::format(".cubesim-{}-{}", getpid(), static_cast<const void*>(this));
-    descriptor_ = open(target.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kAnyone);
+    // A nameless file gets its name through /proc.
+    if (access("/proc/self/fd", X_OK) == 0)
+      descriptor_ = open(target.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kAnyone);
     if (descriptor_ < 0) {  // Network file systems have no nameless files.
       descriptor_ = open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kAnyone);
       named_ = descriptor_ >= 0;

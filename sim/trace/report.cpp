@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cubesim/sim/support/text.h"
+
 namespace cubesim {
 
 Report::Status Report::status() const {
@@ -10,12 +12,19 @@ Report::Status Report::status() const {
 }
 
 std::string Report::bound_by() const {
-  return pipes.empty() ? "" : std::ranges::max_element(pipes, {}, &PipeUse::busy_ratio)->name;
+  constexpr double kAboutAsBusy = 0.03;
+  if (pipes.empty()) return "";
+  const double busiest = std::ranges::max(pipes, {}, &PipeUse::busy_ratio).busy_ratio;
+  const auto claim = [&](const PipeUse& pipe) {
+    return pipe.busy_ratio + kAboutAsBusy >= busiest ? pipe.occupied_ratio : -1;
+  };
+  return std::ranges::max(pipes, {}, claim).name;
 }
 
 double Report::busy_ratio(std::string_view pipe) const {
-  const auto found = std::ranges::find(pipes, pipe, &PipeUse::name);
-  return found == pipes.end() ? 0 : found->busy_ratio;
+  std::vector<std::string> names(pipes.size());
+  std::ranges::transform(pipes, names.begin(), &PipeUse::name);
+  return pipes[find_name("pipe", pipe, names)].busy_ratio;
 }
 
 std::string_view name(Report::Status status) {

@@ -16,7 +16,8 @@ struct Report {
   enum class Status { ok = 0, fault = 1, invalid = 2 };
   struct PipeUse {
     std::string name;
-    double busy_ratio;  // mean busy time over mean core time
+    double busy_ratio;      // mean busy time over mean core time
+    double occupied_ratio;  // the same without latency: while it could start nothing else
   };
   struct BufferUse {
     Space buffer;
@@ -26,7 +27,8 @@ struct Report {
 
   Status status() const;
   bool ok() const { return diagnostics.empty(); }
-  /// The busiest pipe.
+  /// The busiest pipe. Among those that are about as busy, it is the one with the least room left,
+  /// since a copy pipe also counts as busy while it only waits for data.
   std::string bound_by() const;
   double busy_ratio(std::string_view pipe) const;
 

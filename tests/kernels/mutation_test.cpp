@@ -53,7 +53,7 @@ std::vector<Subject> subjects() {
 class StandIn final : public Kernel {
  public:
   StandIn(const Kernel& original, std::function<void(Core&)> body)
-      : Kernel(original.mix), body_(std::move(body)) {
+      : Kernel(original.mix()), body_(std::move(body)) {
     cores.default_to(original.cores);
   }
   void plan(Plan& /*plan*/) override {}
@@ -132,7 +132,7 @@ TEST_P(Mutants, AreReportedOrRedundant) {
     return device.launch(StandIn(*kernel, body), plan, bindings);
   };
 
-  Program original = empty_program(plan.blocks, kernel->mix);
+  Program original = empty_program(plan.blocks, kernel->mix());
   const Report sound = launch(
       [&](Core& core) { record(original, core, [&](Core& recorded) { kernel->run(recorded); }); });
   ASSERT_TRUE(sound.ok()) << to_string(sound.diagnostics.front());

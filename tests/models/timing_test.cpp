@@ -73,6 +73,7 @@ TEST(Timing, AllCoresShareTheBandwidthOfHbmAndOfL2) {
   const Chip& chip = device.chip();
   constexpr Index kPiece = 1 << 17, kPieces = 48;
   const Global x = device.allocate("x", {{DType::u8}, {chip.cube_cores * kPieces, kPiece}});
+  const double launch_us = device.launch({chip.cube_cores}, [](Core&) {}).time_us;
   const auto gb_per_s = [&] {
     const Report report = device.launch(
         {chip.cube_cores},
@@ -82,7 +83,7 @@ TEST(Timing, AllCoresShareTheBandwidthOfHbmAndOfL2) {
                 {.dst = {L1}, .src = x.address(core.block() * kPieces + i), .blocks = kPiece / 32});
         },
         {.checks = false});
-    return static_cast<double>(report.gm_bytes) / (report.time_us - 1) / 1000;
+    return static_cast<double>(report.gm_bytes) / (report.time_us - launch_us) / 1000;
   };
   EXPECT_NEAR(gb_per_s() / (chip.hbm.gb_per_s * chip.hbm.efficiency), 1, 0.02);
   EXPECT_NEAR(gb_per_s() / chip.l2.gb_per_s, 1, 0.02);
@@ -141,6 +142,15 @@ TEST(Timing, HalfTheHbmBandwidthSlowsOnlyAMemoryBoundShape) {
   };
   EXPECT_GT(slowdown("m=16 n=12288 k=8192"), 1.8);
   EXPECT_LT(slowdown("m=4096 n=4096 k=4096"), 1.1);
+}
+
+TEST(Timing, TheLaunchDoesNotHideASmallProblem) {
+  EXPECT_LT(matmul("m=16 n=16 k=16").cycles, matmul("m=40 n=40 k=40").cycles);
+}
+
+TEST(Timing, TheCubeBoundsARunInWhichLoadsOnlySeemAsBusy) {
+  EXPECT_EQ(matmul("m=2048 n=2048 k=4096 cores=1 l1_k=128 l2=warm").bound_by(), "cube");
+  EXPECT_EQ(matmul("m=16 n=12288 k=8192").bound_by(), "mte2");
 }
 
 TEST(Timing, AWarmL2NeedsNoHbm) {

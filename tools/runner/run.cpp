@@ -61,20 +61,22 @@ Device::Bindings prepare_tensors(Device& device, const Plan& plan, const Files& 
                                  const RunOptions& options) {
   Device::Bindings tensors;
   for (const Plan::Operand& operand : plan.operands()) {
-    if (operand.role != Role::workspace)
-      tensors[operand.name] = device.allocate(operand.name, operand.spec);
+    if (operand.role == Role::workspace) continue;
+    tensors[operand.name] = operand.is_control ? device.allocate_control(operand.name, operand.spec)
+                                               : device.allocate(operand.name, operand.spec);
   }
   for (const Plan::Operand& operand : plan.operands()) {
     if (operand.role != Role::input) continue;
     const Global& tensor = tensors[operand.name];
     const auto file = inputs.find(operand.name);
+    const bool has_bytes = !options.timing_only || operand.is_control;
     if (file != inputs.end()) {
       const Setting& setting = file->second;
       setting.blame([&] {
-        if (options.timing_only) return check_tensor_file(setting.value, operand.spec);
+        if (!has_bytes) return check_tensor_file(setting.value, operand.spec);
         read_tensor_file(setting.value, device.write(tensor));
       });
-    } else if (!options.timing_only) {
+    } else if (has_bytes) {
       fill_random(device.write(tensor), options.seed, operand.name);
       if (operand.generate) operand.generate(device.write(tensor));
     }

@@ -1,0 +1,153 @@
+#include "cubesim/sim/api/channel.h"
+
+#include <exception>
+
+namespace cubesim {
+namespace {
+
+ChannelPlan plan_channel(Plan& plan, ChannelPlan channel, Space from, Space to, Index blocks) {
+  channel.slots = channel.stages;
+  if (plan.chip().paths[from][to].bytes_per_cycle > 0) return channel;
+  channel.slots = std::max<Index>(channel.stages, 2);
+  channel.workspace =
+      plan.workspace(channel.name, {channel.dtype},
+                     {blocks * channel.slots, channel.capacity.rows, channel.capacity.cols});
+  return channel;
+}
+
+template <Space S>
+void place_stages(std::vector<Tile<S>>& tiles, Core& core, const ChannelPlan& plan,
+                  Capacity capacity, Where where) {
+  tiles.reserve(plan.stages);
+  for (Index i = 0; i < plan.stages; ++i)
+    tiles.emplace_back(core, fmt::format("{}[{}]", plan.name, i), plan.dtype, capacity, where);
+}
+
+}  // namespace
+
+ChannelPlan ChannelPlan::to_vectors(Plan& plan, std::string name, DType dtype, Shape capacity,
+                                    Index stages, Index blocks) {
+  return plan_channel(plan, {std::move(name), dtype, capacity, stages}, L0C, UB, blocks);
+}
+
+ChannelPlan ChannelPlan::to_cube(Plan& plan, std::string name, DType dtype, Shape capacity,
+                                 Index stages, Index blocks) {
+  return plan_channel(plan, {std::move(name), dtype, capacity, stages}, UB, L1, blocks);
+}
+
+Slots::Slots(Core& core, const ChannelPlan& plan, Where where)
+    : core_(core),
+      plan_(plan),
+      where_(where),
+      full_(core.buffers().take_cross_id(plan.name, where)),
+      free_(core.buffers().take_cross_id(plan.name, where)) {}
+
+Slots::~Slots() {
+  for (Index i = 0; i < std::min(sent_, plan_.slots) && std::uncaught_exceptions() == 0; ++i) {
+    // In the pipe of the earlier waits, or it could take their signals.
+    core_.try_issue(core_.chip().sync.cross_wait_in_pipe ? sender_ : Pipe::S,
+                    CrossWait{sender_, free_}, where_);
+  }
+  core_.buffers().return_cross_id(full_);
+  core_.buffers().return_cross_id(free_);
+}
+
+Index Slots::acquire(Pipe pipe, Where where) {
+  sender_ = pipe;
+  if (sent_ >= plan_.slots) core_.cross_wait({pipe, free_}, where);
+  return sent_++ % plan_.slots;
+}
+
+void Slots::publish(Pipe pipe, Where where) {
+  core_.cross_set({CrossMode::cube_vector, pipe, full_}, where);
+}
+
+Index Slots::front(Pipe pipe, Where where) {
+  core_.cross_wait({pipe, full_}, where);
+  return received_++ % plan_.slots;
+}
+
+void Slots::release(Pipe pipe, Where where) {
+  core_.cross_set({CrossMode::cube_vector, pipe, free_}, where);
+}
+
+Global Slots::in_gm(Index slot, Span rows, Index cols) const {
+  return plan_.workspace->matrix(core_.block() * plan_.slots + slot).block(rows, {0, cols});
+}
+
+ToVectors::ToVectors(Core& core, const ChannelPlan& plan, Where where)
+    : core_(core), slots_(core, plan, where) {
+  const Capacity half(half_of(plan.capacity.rows, 0).size, plan.capacity.cols);
+  if (!plan.workspace) {
+    place_stages(direct_, core, plan, half, where);
+  } else if (core.kind() == CoreKind::vector) {
+    loaded_.emplace(core, plan.name, plan.stages, plan.dtype, half, kToVector, where);
+  }
+}
+
+void ToVectors::send(const TileView<L0C>& sums, UnitFlag unit_flag, Where where) {
+  const Index slot = slots_.acquire(Pipe::FIX, where);
+  if (direct_.empty()) {
+    store(slots_.in_gm(slot, {0, sums.shape.rows}, sums.shape.cols), sums, {.unit_flag = unit_flag},
+          where);
+  } else {
+    direct_[slot].holds({half_of(sums.shape.rows, 0).size, sums.shape.cols}, where);
+    store(direct_[slot], Fixpipe::Split::m, sums, {.unit_flag = unit_flag}, where);
+  }
+  slots_.publish(Pipe::FIX, where);
+}
+
+TileView<UB>& ToVectors::receive(Shape whole, Where where) {
+  const Span rows = half_of(whole.rows, core_.sub_block());
+  const Index slot = slots_.front(loaded_ ? Pipe::MTE2 : Pipe::V, where);
+  if (!loaded_) {
+    direct_[slot].holds({rows.size, whole.cols}, where);
+    return direct_[slot];
+  }
+  loaded_->push(slots_.in_gm(slot, rows, whole.cols), where);
+  slots_.release(Pipe::MTE2, where);
+  return loaded_->front(where);
+}
+
+void ToVectors::release(Where where) {
+  loaded_ ? loaded_->pop(where) : slots_.release(Pipe::V, where);
+}
+
+ToCube::ToCube(Core& core, const ChannelPlan& plan, Where where)
+    : core_(core), slots_(core, plan, where) {
+  if (!plan.workspace) {
+    place_stages(direct_, core, plan, plan.capacity, where);
+  } else if (core.kind() == CoreKind::cube) {
+    loaded_.emplace(core, plan.name, plan.stages, plan.dtype, plan.capacity, usual_handoff(L1),
+                    where);
+  }
+}
+
+void ToCube::send(const TileView<UB>& half, Index rows, Where where) {
+  const Span own = half_of(rows, core_.sub_block());
+  const Index slot = slots_.acquire(Pipe::MTE3, where);
+  if (direct_.empty()) {
+    store(slots_.in_gm(slot, own, half.shape.cols), half, where);
+  } else {
+    direct_[slot].holds({rows, half.shape.cols}, where);
+    store(direct_[slot].view(own, {0, half.shape.cols}, where), half, where);
+  }
+  slots_.publish(Pipe::MTE3, where);
+}
+
+TileView<L1>& ToCube::receive(Shape whole, Where where) {
+  const Index slot = slots_.front(loaded_ ? Pipe::MTE2 : Pipe::MTE1, where);
+  if (!loaded_) {
+    direct_[slot].holds(whole, where);
+    return direct_[slot];
+  }
+  loaded_->push(slots_.in_gm(slot, {0, whole.rows}, whole.cols), where);
+  slots_.release(Pipe::MTE2, where);
+  return loaded_->front(where);
+}
+
+void ToCube::release(Where where) {
+  loaded_ ? loaded_->pop(where) : slots_.release(Pipe::MTE1, where);
+}
+
+}  // namespace cubesim
