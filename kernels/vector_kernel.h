@@ -1,0 +1,43 @@
+#pragma once
+
+// What the kernels on the vector cores share.
+
+#include "cubesim/sim/api/kernel.h"
+
+namespace cubesim {
+
+/// A kernel on the vector cores, whose main input `x` is fp16, bf16 or fp32.
+class VectorKernel : public Kernel {
+ protected:
+  VectorKernel() : Kernel(CoreMix::vector) {}
+
+  void settle_dtype(Plan& plan) {
+    plan.instruction_limit = kMaxInstructionLimit;
+    dtype.default_to(plan.format_of("x", {dtype}).dtype);
+    if (!is_float(dtype)) refuse("dtype is {}, but must be fp16, bf16 or fp32", name(*dtype));
+  }
+
+  /// Refuses a tile whose buffers need more than UB has.
+  static void require_room(const Chip& chip, Index bytes, Index tile, Index stages) {
+    if (bytes <= chip.buffers[UB]) return;
+    refuse("the tile does not fit: UB needs {} B and has {} B, for {} elements in {} stage{}",
+           bytes, chip.buffers[UB], tile, stages, stages == 1 ? "" : "s");
+  }
+
+  Param<DType> dtype{*this, "dtype", DType::fp16, "of the tensors: fp16, bf16 or fp32"};
+};
+
+inline constexpr Limits kTileLimits{1, 1 << 24};
+inline constexpr Limits kStageLimits{1, 4};
+
+/// One core's contiguous share of `extent`, cut at multiples of `unit`. It may be empty.
+inline Span share_of(const Core& core, Index extent, Index unit = 1) {
+  const Index units = ceil_div(extent, unit);
+  const auto edge = [&](Index block) {
+    return std::min(
+        (block * (units / core.blocks()) + std::min(block, units % core.blocks())) * unit, extent);
+  };
+  return {edge(core.block()), edge(core.block() + 1) - edge(core.block())};
+}
+
+}  // namespace cubesim
