@@ -53,10 +53,8 @@ class Banks {
   int bank_shift_;
 };
 
-}  // namespace
-
-double cycles_at_banks(const Chip& chip, std::span<const BlockStream> reads,
-                       std::span<const BlockStream> writes, Index repeats, double alone) {
+double count_cycles(const Chip& chip, std::span<const BlockStream> reads,
+                    std::span<const BlockStream> writes, Index repeats, double alone) {
   // The pattern comes round again once every stream has moved on by a whole row of banks.
   Index strides = 2 * chip.vector.banks.groups;
   for (const BlockStream& stream : reads) strides |= stream.repeat_stride;
@@ -68,6 +66,37 @@ double cycles_at_banks(const Chip& chip, std::span<const BlockStream> reads,
     cycles += std::max(alone, static_cast<double>(banks.turns(reads, writes, repeat)));
   }
   return cycles * static_cast<double>(repeats) / static_cast<double>(period);
+}
+
+// Loops ask the same question again and again.
+struct Question {
+  bool operator==(const Question&) const = default;
+  std::array<BlockStream, 3> streams{};  // two reads and a write
+  Chip::Banks banks{};
+  Index repeats = 0;
+  double alone = 0;
+};
+
+}  // namespace
+
+double cycles_at_banks(const Chip& chip, std::span<const BlockStream> reads,
+                       std::span<const BlockStream> writes, Index repeats, double alone) {
+  if (reads.size() > 2 || writes.size() > 1)
+    return count_cycles(chip, reads, writes, repeats, alone);
+  Question question{.banks = chip.vector.banks, .repeats = repeats, .alone = alone};
+  std::ranges::copy(reads, question.streams.begin());
+  std::ranges::copy(writes, question.streams.begin() + 2);
+  auto hash = static_cast<std::uint64_t>(repeats);
+  for (const BlockStream& stream : question.streams)
+    hash = (hash + stream.first + stream.count) * 0x9E3779B97F4A7C15;
+  constexpr int kSlotBits = 9;
+  thread_local std::vector<std::pair<Question, double>> answers(1 << kSlotBits);
+  auto& [asked, answer] = answers[hash >> (64 - kSlotBits)];
+  if (asked != question) {
+    asked = question;
+    answer = count_cycles(chip, reads, writes, repeats, alone);
+  }
+  return answer;
 }
 
 }  // namespace cubesim::model

@@ -17,6 +17,8 @@ struct BlockStream {
         repeat_stride(operand.repeat_stride),
         count(operand.block_stride == 0 ? 1 : blocks_for(lanes, dtype)) {}
 
+  bool operator==(const BlockStream&) const = default;
+
   Index first = 0;
   Index stride = 0;
   Index repeat_stride = 0;

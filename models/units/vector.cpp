@@ -141,23 +141,46 @@ T scalar_lane(double scalar, DType dtype) {
 }
 
 template <class T>
+void compute_for(const VectorOp& op, const LaneOperands<T>& operands, Index count) {
+  const Index size = size_of(op.dst_dtype());
+  if constexpr (std::is_same_v<T, float>) {
+    compute(op.op, operands, count, size == 2);
+  } else {
+    compute(op.op, operands, count, static_cast<int>(8 * size));
+  }
+}
+
+template <class T>
+LaneWalk<T> walk_in(std::byte* ub, const Strided& operand) {
+  constexpr Index kLanes = LaneWalk<T>::kBlockLanes;
+  return {reinterpret_cast<T*>(ub + operand.address.offset), operand.block_stride * kLanes,
+          operand.repeat_stride * kLanes};
+}
+
+template <class T>
 void compute_lanes(const VectorOp& op, Overflow overflow, std::byte* ub) {
   using enum VectorOpInfo::Operands;
   const VectorOpInfo& row = info(op.op);
   const DType to = op.dst_dtype();
   const T scalar = row.reads(kScalar) ? scalar_lane<T>(op.scalar, op.dtype) : 0;
   const Lanes lanes = lanes_of(op);
+  const bool only_moves = row.types == VectorOpInfo::Types::any;
+  // Whole repeats of four-byte lanes need no conversion, and are worked on where they lie.
+  if (size_of(op.dtype) == 4 && !only_moves && overflow == Overflow::ieee &&
+      lanes.full({0, lanes.repeats})) {
+    return compute_for<T>(
+        op,
+        {walk_in<T>(ub, op.dst), walk_in<const T>(ub, op.a),
+         walk_in<const T>(ub, row.reads(kB) ? op.b : op.a), walk_in<const T>(ub, op.dst), scalar},
+        lanes.repeats * lanes.width);
+  }
   for_each_batch(lanes, ub, revisits(op.dst, to, lanes), [&](const Batch& batch, Rooms& rooms) {
     const T* a = row.reads(kA) ? batch.load<T>(op.a, op.dtype, rooms.a) : rooms.a.as<T>();
     if (op.op == VOp::dup) std::fill_n(rooms.a.as<T>(), batch.count, scalar);
-    if (row.types == VectorOpInfo::Types::any) return batch.store(op.dst, to, a, overflow);
-    const LaneOperands<T> in{a, row.reads(kB) ? batch.load<T>(op.b, op.dtype, rooms.b) : a,
-                             row.reads(kDst) ? batch.load<T>(op.dst, to, rooms.old) : a, scalar};
-    if constexpr (std::is_same_v<T, float>) {
-      compute(op.op, rooms.out.as<T>(), in, batch.count, size_of(to) == 2);
-    } else {
-      compute(op.op, rooms.out.as<T>(), in, batch.count, static_cast<int>(8 * size_of(to)));
-    }
+    if (only_moves) return batch.store(op.dst, to, a, overflow);
+    const T* b = row.reads(kB) ? batch.load<T>(op.b, op.dtype, rooms.b) : a;
+    const T* old = row.reads(kDst) ? batch.load<T>(op.dst, to, rooms.old) : a;
+    compute_for<T>(op, {{rooms.out.as<T>()}, {a}, {b}, {old}, scalar}, batch.count);
     batch.store(op.dst, to, rooms.out.as<T>(), overflow);
   });
 }
@@ -243,6 +266,9 @@ void execute(const Cast& op, const Modes& modes, const Datapath& /*path*/, std::
   const bool is_scaled = op.from == DType::int32 && op.to == DType::fp16;
   const bool rounds = op.to == DType::fp32 ? op.from == DType::fp32 : is_directed && !is_scaled;
   for_each_batch(lanes_of(op), ub, false, [&](const Batch& batch, Rooms& rooms) {
+    if (op.from == DType::fp32 && !rounds)
+      return batch.store(op.dst, op.to, batch.load<float>(op.src, op.from, rooms.a),
+                         modes.overflow);
     auto* out = rooms.out.as<float>();
     if (op.from == DType::int32 && op.to == DType::fp32 && is_directed) {
       const auto* integers = batch.load<std::int32_t>(op.src, op.from, rooms.a);
@@ -251,7 +277,9 @@ void execute(const Cast& op, const Modes& modes, const Datapath& /*path*/, std::
     } else {
       widen(out, batch.fetch(op.src, op.from, rooms.a), op.from, batch.count);
     }
-    if (is_scaled) compute(VOp::muls, out, {out, out, out, op.scale}, batch.count, false);
+    if (is_scaled)
+      compute(VOp::muls, LaneOperands<float>{{out}, {out}, {out}, {out}, op.scale}, batch.count,
+              false);
     if (rounds) round_for(op.to, op.rounding, out, batch.count);
     batch.store(op.dst, op.to, out, op.to == DType::fp32 ? Overflow::ieee : modes.overflow);
   });

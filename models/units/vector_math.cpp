@@ -17,10 +17,13 @@ namespace cubesim::model::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-constexpr hn::ScalableTag<float> kF32;
-constexpr hn::ScalableTag<std::int32_t> kI32;
-constexpr hn::ScalableTag<double> kF64;
-constexpr hn::ScalableTag<std::uint64_t> kU64;
+// Only the lanes of one block are sure to be neighbours.
+template <class T>
+using BlockTag = hn::CappedTag<T, LaneWalk<T>::kBlockLanes>;
+constexpr BlockTag<float> kF32;
+constexpr BlockTag<std::int32_t> kI32;
+constexpr BlockTag<double> kF64;
+constexpr BlockTag<std::uint64_t> kU64;
 constexpr hn::Rebind<float, decltype(kF64)> kHalfF32;
 using F32 = hn::Vec<decltype(kF32)>;
 using I32 = hn::Vec<decltype(kI32)>;
@@ -96,37 +99,63 @@ F64 rounded_to_odd(F64 value) {
   return hn::BitCast(kF64, hn::AndNot(low, hn::Or(bits, hn::Add(hn::And(bits, low), low))));
 }
 
+template <class V>
+V with_one_nan(V value) {
+  if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+    return hn::IfThenElse(hn::Eq(value, value), value,
+                          hn::Set(hn::DFromV<V>(), std::numeric_limits<float>::quiet_NaN()));
+  }
+  return value;
+}
+
 // Applies formulas of (a, b, old) to the lanes. An operand that a formula ignores is never loaded.
 template <class T>
 struct Mapper {
   template <class Formula>
   HWY_INLINE void operator()(Formula formula) const {
-    constexpr hn::ScalableTag<T> kTag;
-    for (Index i = 0; i < count; i += hn::Lanes(kTag)) {
-      hn::StoreU(formula(hn::LoadU(kTag, in.a + i), hn::LoadU(kTag, in.b + i),
-                         hn::LoadU(kTag, in.old + i)),
-                 kTag, out + i);
-    }
+    constexpr BlockTag<T> kTag;
+    walk<hn::MaxLanes(kTag)>([&](T* out, const T* a, const T* b, const T* old) HWY_ATTR {
+      hn::StoreU(
+          with_one_nan(formula(hn::LoadU(kTag, a), hn::LoadU(kTag, b), hn::LoadU(kTag, old))), kTag,
+          out);
+    });
   }
 
   template <class Formula>
   HWY_INLINE void in_double(bool to_odd, Formula formula) const {
     const auto load = [](const float* lanes)
                           HWY_ATTR { return hn::PromoteTo(kF64, hn::LoadU(kHalfF32, lanes)); };
-    for (Index i = 0; i < count; i += hn::Lanes(kF64)) {
-      const F64 result = formula(load(in.a + i), load(in.b + i), load(in.old + i));
+    walk<hn::MaxLanes(kF64)>([&](T* out, const T* a, const T* b, const T* old) HWY_ATTR {
+      F64 result = formula(load(a), load(b), load(old));
+      if (to_odd) result = rounded_to_odd(result);
 #if HWY_TARGET == HWY_SCALAR
       // This target's DemoteTo turns an overflow into the largest finite value.
-      out[i] = static_cast<float>(hn::GetLane(to_odd ? rounded_to_odd(result) : result));
+      hn::StoreU(with_one_nan(hn::Set(kHalfF32, static_cast<float>(hn::GetLane(result)))), kHalfF32,
+                 out);
 #else
-      hn::StoreU(hn::DemoteTo(kHalfF32, to_odd ? rounded_to_odd(result) : result), kHalfF32,
-                 out + i);
+      hn::StoreU(with_one_nan(hn::DemoteTo(kHalfF32, result)), kHalfF32, out);
 #endif
+    });
+  }
+
+  template <Index Step, class Visit>
+  HWY_INLINE void walk(Visit visit) const {
+    const LaneOperands<T> at = in;  // A local copy cannot alias the output.
+    for (Index repeat = 0, repeats = count / LaneWalk<T>::kRepeatLanes; repeat < repeats;
+         ++repeat) {
+      for (Index block = 0; block < kRepeatBlocks; ++block) {
+        for (Index lane = 0; lane < LaneWalk<T>::kBlockLanes; lane += Step) {
+          const auto of = [&](const auto& operand) {
+            return operand.data + repeat * operand.repeat_stride + block * operand.block_stride +
+                   lane;
+          };
+          visit(of(at.out), of(at.a), of(at.b), of(at.old));
+        }
+      }
     }
   }
 
-  T* out;
-  LaneOperands<T> in;
+  const LaneOperands<T>& in;
   Index count;
 };
 
@@ -138,8 +167,8 @@ struct Mapper {
 // The operations that floats and integers share. Returns whether `op` was one.
 template <class T>
 HWY_INLINE bool compute_common(VOp op, const Mapper<T>& map) {
-  const auto s = hn::Set(hn::ScalableTag<T>(), map.in.scalar);
-  const auto zero = hn::Zero(hn::ScalableTag<T>());
+  const auto s = hn::Set(BlockTag<T>(), map.in.scalar);
+  const auto zero = hn::Zero(BlockTag<T>());
   switch (op) {
     case VOp::add: map(CUBESIM_FORMULA(hn::Add(a, b))); return true;
     case VOp::sub: map(CUBESIM_FORMULA(hn::Sub(a, b))); return true;
@@ -155,8 +184,8 @@ HWY_INLINE bool compute_common(VOp op, const Mapper<T>& map) {
   }
 }
 
-void compute_floats(VOp op, float* out, const LaneOperands<float>& in, Index count, bool to_odd) {
-  const Mapper<float> map{out, in, count};
+void compute_floats(VOp op, const LaneOperands<float>& in, Index count, bool to_odd) {
+  const Mapper<float> map{in, count};
   if (compute_common(op, map)) return;
   const F32 s = hn::Set(kF32, in.scalar);
   const F32 zero = hn::Zero(kF32);
@@ -182,11 +211,10 @@ void compute_floats(VOp op, float* out, const LaneOperands<float>& in, Index cou
   }
 }
 
-void compute_integers(VOp op, std::int32_t* out, const LaneOperands<std::int32_t>& in, Index count,
-                      int bits) {
-  const Mapper<std::int32_t> map{out, in, count};
+void compute_integers(VOp op, const LaneOperands<std::int32_t>& in, Index count, int bits) {
+  const Mapper<std::int32_t> map{in, count};
   if (compute_common(op, map)) return;
-  constexpr hn::ScalableTag<std::uint32_t> kU32;
+  constexpr BlockTag<std::uint32_t> kU32;
   const int shift = std::min(in.scalar, 31);
   const I32 kept = hn::Set(kI32, in.scalar < bits ? -1 : 0);
   const I32 own_bits = hn::Set(kI32, static_cast<std::int32_t>(~0U >> (32 - bits)));
@@ -284,13 +312,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cubesim::model {
 
-void compute(VOp op, float* out, const LaneOperands<float>& in, Index count, bool to_be_narrowed) {
-  CUBESIM_DISPATCH(compute_floats)(op, out, in, count, to_be_narrowed);
+void compute(VOp op, const LaneOperands<float>& in, Index count, bool to_be_narrowed) {
+  CUBESIM_DISPATCH(compute_floats)(op, in, count, to_be_narrowed);
 }
 
-void compute(VOp op, std::int32_t* out, const LaneOperands<std::int32_t>& in, Index count,
-             int bits) {
-  CUBESIM_DISPATCH(compute_integers)(op, out, in, count, bits);
+void compute(VOp op, const LaneOperands<std::int32_t>& in, Index count, int bits) {
+  CUBESIM_DISPATCH(compute_integers)(op, in, count, bits);
 }
 
 void round_for(DType to, Rounding rounding, float* values, Index count) {

@@ -1,14 +1,47 @@
 #include "cubesim/sim/check/clock.h"
 
 namespace cubesim {
+namespace {
+
+template <class Clocks>
+auto position_of(Clocks& clocks, int core) {
+  return std::ranges::lower_bound(clocks, core, {}, &CoreClocks::value_type::first);
+}
+
+PipeClock& entry_of(CoreClocks& clocks, int core) {
+  const auto entry = position_of(clocks, core);
+  return (entry != clocks.end() && entry->first == core ? entry : clocks.insert(entry, {core, {}}))
+      ->second;
+}
+
+bool covers(const Snapshot& a, const Snapshot& b) {
+  return std::ranges::all_of(*b, [&](const auto& entry) {
+    return std::ranges::equal(clock_of(a, entry.first), entry.second, std::greater_equal{});
+  });
+}
+
+}  // namespace
+
+const PipeClock& clock_of(const Snapshot& snapshot, int core) {
+  static constexpr PipeClock kNothing{};
+  if (!snapshot) return kNothing;
+  const auto entry = position_of(*snapshot, core);
+  return entry != snapshot->end() && entry->first == core ? entry->second : kNothing;
+}
+
+Snapshot with_clock(const Snapshot& snapshot, int core, const PipeClock& clock) {
+  CoreClocks clocks = snapshot ? *snapshot : CoreClocks{};
+  entry_of(clocks, core) = clock;
+  return std::make_shared<const CoreClocks>(std::move(clocks));
+}
 
 Snapshot join(const Snapshot& a, const Snapshot& b) {
   if (!a || !b) return a ? a : b;
-  std::vector<PipeClock> both = *a;
-  for (std::size_t core = 0; core < both.size(); ++core) join(both[core], (*b)[core]);
-  if (both == *b) return b;
-  if (both == *a) return a;
-  return std::make_shared<const std::vector<PipeClock>>(std::move(both));
+  if (covers(b, a)) return b;
+  if (covers(a, b)) return a;
+  CoreClocks both = *a;
+  for (const auto& [core, clock] : *b) join(entry_of(both, core), clock);
+  return std::make_shared<const CoreClocks>(std::move(both));
 }
 
 }  // namespace cubesim

@@ -20,8 +20,15 @@ inline void join(PipeClock& into, const PipeClock& other) {
   for (std::size_t i = 0; i < into.size(); ++i) into.at(i) = std::max(into.at(i), copy.at(i));
 }
 
-/// A PipeClock for each core. It is shared and never changed, so most joins compare a pointer.
-using Snapshot = std::shared_ptr<const std::vector<PipeClock>>;
+/// A PipeClock for each core that anything is known of, in the order of the cores. Most flags stay
+/// within a block, so that is mostly three.
+using CoreClocks = std::vector<std::pair<int, PipeClock>>;
+/// It is shared and never changed, so most joins compare a pointer. Null knows nothing.
+using Snapshot = std::shared_ptr<const CoreClocks>;
+
+const PipeClock& clock_of(const Snapshot& snapshot, int core);
+/// The same snapshot, with another clock for one core.
+Snapshot with_clock(const Snapshot& snapshot, int core, const PipeClock& clock);
 
 /// The least snapshot that knows all that both know.
 Snapshot join(const Snapshot& a, const Snapshot& b);

@@ -79,9 +79,8 @@ bool RaceChecker::was_handed_over(const Touch& earlier, const Range& range) cons
 
 // What `pipe` of this core knows to have finished on a core.
 inline const PipeClock& RaceChecker::finished_on(int core, Pipe pipe) const {
-  static constexpr PipeClock kNothing{};
   const Clock& clock = clocks_[pipe];
-  return core == core_ ? clock.local : clock.remote ? (*clock.remote)[core] : kNothing;
+  return core == core_ ? clock.local : clock_of(clock.remote, core);
 }
 
 inline void RaceChecker::check_buffer(const Actor& actor, const Access& access, Cycles cycle,
@@ -159,14 +158,11 @@ void RaceChecker::report(const GmTouch& earlier, const GmTouch& later, Cycles cy
 Snapshot RaceChecker::release_to_cores(Pipe pipe, Serial serial) const {
   Clock own;
   release(pipe, serial, own);
-  std::vector<PipeClock> all =
-      own.remote ? *own.remote : std::vector<PipeClock>(scope_->cores.size());
-  all[core_] = own.local;
-  return std::make_shared<const std::vector<PipeClock>>(std::move(all));
+  return with_clock(own.remote, core_, own.local);
 }
 
 void RaceChecker::acquire_from_cores(Pipe pipe, const Snapshot& flag) {
-  acquire(pipe, {(*flag)[core_], flag});
+  acquire(pipe, {clock_of(flag, core_), flag});
 }
 
 }  // namespace cubesim

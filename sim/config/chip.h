@@ -24,6 +24,7 @@ struct Chip {
   };
   struct Banks {
     Index groups, per_group, interleave_bytes, reads_per_group;
+    bool operator==(const Banks&) const = default;
   };
 
   std::string name;
