@@ -131,6 +131,16 @@ Global Device::allocate_control(std::string name, TensorSpec spec) {
   return state_->memory.allocate(std::move(name), std::move(spec), true);
 }
 
+Device::Bindings Device::allocate(const Plan& plan) {
+  Bindings tensors;
+  for (const Plan::Operand& operand : plan.operands()) {
+    if (operand.role == Role::workspace) continue;
+    tensors[operand.name] = state_->memory.allocate(operand.name, operand.spec, operand.is_control);
+    if (operand.role == Role::input) mark_written(tensors[operand.name]);
+  }
+  return tensors;
+}
+
 void Device::reset() {
   state_->memory.clear();
   state_->operands.clear();

@@ -23,13 +23,7 @@ Report time_kernel(const std::string& kernel, const std::string& chip, const std
   }
   Device device(load_chip(chip, overrides), {.timing_only = true});
   const Plan plan = instance->make_plan(device.chip(), {});
-  Device::Bindings tensors;
-  for (const Plan::Operand& operand : plan.operands()) {
-    if (operand.role == GmRegion::Role::workspace) continue;
-    tensors[operand.name] = device.allocate(operand.name, operand.spec);
-    if (operand.role == GmRegion::Role::input) device.mark_written(tensors[operand.name]);
-  }
-  return device.launch(*instance, plan, tensors, options);
+  return device.launch(*instance, plan, device.allocate(plan), options);
 }
 
 }  // namespace cubesim::testing

@@ -5,8 +5,10 @@
 
 namespace cubesim::bench {
 
-struct SgemmSize {
-  int m, n, k;
+/// An OpenBLAS sgemm of this size; or, with m alone, a plain loop that adds m floats.
+struct Baseline {
+  bool is_add() const { return k == 0; }
+  int m, n = 0, k = 0;
 };
 
 struct Case {
@@ -14,11 +16,11 @@ struct Case {
   /// What follows `cubesim run`, the kernel first. NAME.cpp is made by `cubesim new NAME`, and is
   /// edited before each run.
   std::string_view arguments;
-  SgemmSize baseline;
+  Baseline baseline;
 };
 
-inline constexpr SgemmSize k1024{1024, 1024, 1024};
-inline constexpr SgemmSize k2048{2048, 2048, 2048};
+inline constexpr Baseline k1024{1024, 1024, 1024};
+inline constexpr Baseline k2048{2048, 2048, 2048};
 
 inline constexpr auto kCases = std::to_array<Case>({
     // Full numerics, against an sgemm of the same FLOPs.
@@ -32,6 +34,23 @@ inline constexpr auto kCases = std::to_array<Case>({
      "matmul --m 2048 --n 2048 --k 2048 --A fp16:column --B fp16:zN --C fp16:zN --no-verify "
      "--threads 1",
      k2048},
+
+    {"attention",
+     "attention --heads 8 --seq-q 2048 --seq-kv 2048 --head-dim 128 --no-verify --threads 1",
+     k2048},
+    {"attention_950",
+     "attention --chip 950 --heads 8 --seq-q 2048 --seq-kv 2048 --head-dim 128 --no-verify "
+     "--threads 1",
+     k2048},
+    {"matmul_gelu_2048", "matmul_gelu --m 2048 --n 2048 --k 2048 --no-verify --threads 1", k2048},
+
+    // Against a plain loop over as many floats.
+    {"add_16M",
+     "elementwise --op add --dtype fp32 --n 16777216 --no-verify --threads 1",
+     {1 << 24}},
+    {"softmax_16M", "softmax --rows 4096 --cols 4096 --no-verify --threads 1", {1 << 24}},
+    {"layernorm_16M", "layernorm --rows 4096 --cols 4096 --no-verify --threads 1", {1 << 24}},
+    {"transpose_16M", "transpose --rows 4096 --cols 4096 --no-verify --threads 1", {1 << 24}},
 
     // Work that sgemm has no match for, against one fixed size.
     {"timing_6144", "matmul --m 6144 --n 6144 --k 6144 --timing-only", k1024},

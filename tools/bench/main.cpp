@@ -1,8 +1,8 @@
-// Times the cases of cases.h, each in turns with its sgemm, so that both meet the same host.
+// Times the cases of cases.h, each in turns with its baseline, so that both meet the same host.
 //
 //   build/cubesim_bench [--benchmark_filter=REGEX] [--benchmark_out=FILE.json]
 //
-// `ratio` is the case's best time over the sgemm's best. `Time` is the case's mean.
+// `ratio` is the case's best time over the baseline's. `Time` is the case's mean.
 
 #include <benchmark/benchmark.h>
 #include <cblas.h>
@@ -50,20 +50,22 @@ class Scratch {
 void compare(benchmark::State& state, const Case& run, Measure measure) try {
   const Scratch scratch;
   Sample best{.seconds = std::numeric_limits<double>::infinity()};
-  double best_sgemm = best.seconds;
+  double best_baseline = best.seconds;
   while (state.KeepRunning()) {
-    best_sgemm = std::min(best_sgemm, measure_sgemm(run.baseline).seconds);
+    best_baseline = std::min(best_baseline, measure_baseline(run.baseline).seconds);
     const Sample sample = measure(run);
     state.SetIterationTime(sample.seconds);
     best = {std::min(best.seconds, sample.seconds), sample.instructions,
             std::max(best.peak_bytes, sample.peak_bytes)};
   }
-  state.counters["ratio"] = best.seconds / best_sgemm;
+  state.counters["ratio"] = best.seconds / best_baseline;
   state.counters["best_ms"] = best.seconds * 1e3;
-  state.counters["sgemm_ms"] = best_sgemm * 1e3;
+  state.counters["baseline_ms"] = best_baseline * 1e3;
   state.counters["peak_MiB"] = static_cast<double>(best.peak_bytes) / (1 << 20);
   state.counters["instr_per_s"] = static_cast<double>(best.instructions) / best.seconds;
-  state.SetLabel(fmt::format("sgemm {}x{}x{}", run.baseline.m, run.baseline.n, run.baseline.k));
+  const Baseline& size = run.baseline;
+  state.SetLabel(size.is_add() ? fmt::format("add {}", size.m)
+                               : fmt::format("sgemm {}x{}x{}", size.m, size.n, size.k));
 } catch (const std::exception& error) {
   any_failed = true;
   state.SkipWithError(error.what());

@@ -1,5 +1,6 @@
 #include "cubesim/tools/bench/measure.h"
 
+#include <benchmark/benchmark.h>
 #include <cblas.h>
 #include <unistd.h>
 
@@ -22,6 +23,25 @@ constexpr const char* kCommandOutput = "stdout";
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+template <class Work>
+Sample time_when_warm(Work work) {
+  work();
+  const Clock::time_point start = Clock::now();
+  work();
+  return {seconds_since(start)};
+}
+
+Sample time_add(Index count) {
+  const std::vector<float> x(count, 0.5F);
+  const std::vector<float> y(count, 0.25F);
+  std::vector<float> z(count);
+  return time_when_warm([&] {
+    for (Index i = 0; i < count; ++i) z[i] = x[i] + y[i];
+    benchmark::DoNotOptimize(z.data());
+    benchmark::ClobberMemory();
+  });
 }
 
 cli::Arguments words(std::string_view text) {
@@ -52,13 +72,10 @@ void edit_kernel(const std::filesystem::path& source) {
 }
 
 Device::Bindings make_tensors(Device& device, const Plan& plan, const RunOptions& options) {
-  Device::Bindings tensors;
+  Device::Bindings tensors = device.allocate(plan);
   for (const Plan::Operand& operand : plan.operands()) {
-    if (operand.role == GmRegion::Role::workspace) continue;
-    const Global tensor = tensors[operand.name] = device.allocate(operand.name, operand.spec);
-    if (operand.role != GmRegion::Role::input) continue;
-    device.mark_written(tensor);
-    if (options.timing_only) continue;
+    if (operand.role != GmRegion::Role::input || options.timing_only) continue;
+    const Global& tensor = tensors[operand.name];
     fill_random(device.write(tensor), options.seed, operand.name);
     if (operand.generate) operand.generate(device.write(tensor));
   }
@@ -69,8 +86,9 @@ Device::Bindings make_tensors(Device& device, const Plan& plan, const RunOptions
 
 bool compiles_kernel(const Case& run) { return is_kernel_source(kernel_of(run)); }
 
-Sample measure_sgemm(SgemmSize size) {
-  return in_child([m = size.m, n = size.n, k = size.k] {
+Sample measure_baseline(Baseline baseline) {
+  if (baseline.is_add()) return in_child([&] { return time_add(baseline.m); });
+  return in_child([m = baseline.m, n = baseline.n, k = baseline.k] {
     const std::vector<float> a(Index{m} * k, 0.5F);
     const std::vector<float> b(Index{k} * n, 0.25F);
     std::vector<float> c(Index{m} * n);
@@ -79,10 +97,7 @@ Sample measure_sgemm(SgemmSize size) {
                   0, c.data(), n);
     };
     openblas_set_num_threads(1);
-    multiply();
-    const Clock::time_point start = Clock::now();
-    multiply();
-    return Sample{seconds_since(start)};
+    return time_when_warm(multiply);
   });
 }
 
@@ -104,6 +119,8 @@ Sample measure_device(const Case& run) {
                                             .threads = static_cast<int>(options.threads)});
     const Plan plan = kernel->make_plan(device.chip(), {});
     const Device::Bindings tensors = make_tensors(device, plan, options);
+    // The plain loop finds its output already in memory, so the launch does too.
+    if (run.baseline.is_add()) device.launch(*kernel, plan, tensors);
 
     const Clock::time_point start = Clock::now();
     std::optional<TraceWriter> trace;

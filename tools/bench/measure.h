@@ -7,8 +7,8 @@
 
 namespace cubesim::bench {
 
-/// OpenBLAS on one thread, once it is warm.
-Sample measure_sgemm(SgemmSize size);
+/// On one thread, once it is warm.
+Sample measure_baseline(Baseline baseline);
 
 /// `cubesim run`, from its start to its exit.
 Sample measure_process(const Case& run);

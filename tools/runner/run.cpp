@@ -59,12 +59,7 @@ void check_distinct(const Files& outputs, const Files& inputs, const Param<std::
 
 Device::Bindings prepare_tensors(Device& device, const Plan& plan, const Files& inputs,
                                  const RunOptions& options) {
-  Device::Bindings tensors;
-  for (const Plan::Operand& operand : plan.operands()) {
-    if (operand.role == Role::workspace) continue;
-    tensors[operand.name] = operand.is_control ? device.allocate_control(operand.name, operand.spec)
-                                               : device.allocate(operand.name, operand.spec);
-  }
+  Device::Bindings tensors = device.allocate(plan);
   for (const Plan::Operand& operand : plan.operands()) {
     if (operand.role != Role::input) continue;
     const Global& tensor = tensors[operand.name];
@@ -80,7 +75,6 @@ Device::Bindings prepare_tensors(Device& device, const Plan& plan, const Files& 
       fill_random(device.write(tensor), options.seed, operand.name);
       if (operand.generate) operand.generate(device.write(tensor));
     }
-    device.mark_written(tensor);
   }
   return tensors;
 }
