@@ -4,6 +4,7 @@
 //
 // writes the current output under each command of the pages' `console` blocks.
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -89,6 +90,11 @@ void expect_each_step_to_help(const Workspace& work) {
   EXPECT_GT(busy(unit_flag, "cube") + busy(unit_flag, "fixpipe"), 1);
   EXPECT_GT(busy(unit_flag, "cube"), 0.9);
 
+  for (const Json* report : {&serial, &unit_flag}) {
+    EXPECT_GT(busy(*report, "mte2"), busy(*report, "cube"));
+    EXPECT_EQ((*report)["bound_by"], "cube");
+  }
+
   const double speedup = cycles(unit_flag) / cycles(many);
   EXPECT_GT(speedup, 10);
   EXPECT_LT(speedup, many["params"]["cores"].get<double>());
@@ -115,20 +121,36 @@ TEST(Docs, TutorialStepsBehaveAsTheTextSays) {
   expect_current_output(source_path("docs/tutorial.md"), work);
 }
 
-TEST(Docs, TutorialQuotesItsKernelsAsTheyAre) {
+TEST(Docs, VectorExampleVerifiesOnBothGenerations) {
+  const Workspace work;
+  fs::create_directory_symlink(source_path("docs"), work.path("docs"));
+  for (const std::string chip : {"910b2", "950"}) {
+    for (const std::string shape : {"1 --cols 1", "77 --cols 65 --cores 2", "500 --cols 1024"}) {
+      const Json report = run_step(
+          work, fmt::format("docs/vector/row_softmax.cpp --chip {} --rows {}", chip, shape));
+      EXPECT_EQ(report["status"], "ok") << chip << ' ' << shape << report["diagnostics"];
+      EXPECT_EQ(report["verified"], true) << chip << ' ' << shape;
+    }
+  }
+  expect_current_output(source_path("docs/vector.md"), work);
+}
+
+TEST(Docs, PagesQuoteTheirKernelsAsTheyAre) {
   const auto unindented = [](const std::string& code) {
     return std::regex_replace(code, std::regex("\n +"), "\n");
   };
-  std::string kernels;
-  for (const auto& file : fs::directory_iterator(source_path("docs/tutorial")))
-    kernels += unindented(read_file(file));
+  for (const std::string name : {"tutorial", "vector"}) {
+    std::string kernels;
+    for (const auto& file : fs::directory_iterator(source_path("docs/" + name)))
+      kernels += unindented(read_file(file));
 
-  const std::string page = read_file(source_path("docs/tutorial.md"));
-  const std::regex block("```cpp(\n[^`]*)```");
-  const std::sregex_iterator first(page.begin(), page.end(), block);
-  ASSERT_NE(first, std::sregex_iterator{});
-  for (auto quote = first; quote != std::sregex_iterator{}; ++quote)
-    EXPECT_THAT(kernels, HasSubstr(unindented(quote->str(1))));
+    const std::string page = read_file(source_path("docs/" + name + ".md"));
+    const std::regex block("```cpp(\n[^`]*)```");
+    const std::sregex_iterator first(page.begin(), page.end(), block);
+    ASSERT_NE(first, std::sregex_iterator{}) << name;
+    for (auto quote = first; quote != std::sregex_iterator{}; ++quote)
+      EXPECT_THAT(kernels, HasSubstr(unindented(quote->str(1)))) << name;
+  }
 }
 
 TEST(Docs, OtherPagesShowCurrentOutput) {
@@ -136,8 +158,8 @@ TEST(Docs, OtherPagesShowCurrentOutput) {
   fs::create_directory_symlink(fs::path(CUBESIM_COMMAND).parent_path(), work.path("build"));
   expect_current_output(source_path("README.md"), work);
   for (const auto& file : fs::directory_iterator(source_path("docs"))) {
-    if (file.path().extension() == ".md" && file.path().stem() != "tutorial")
-      expect_current_output(file, work);
+    const bool has_own_kernels = fs::is_directory(fs::path(file).replace_extension());
+    if (file.path().extension() == ".md" && !has_own_kernels) expect_current_output(file, work);
   }
 }
 
