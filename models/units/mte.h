@@ -24,9 +24,14 @@ Cost cost(const T& op, const Footprint& footprint, const Chip& chip, const Modes
 }
 
 template <Move T>
-void execute(const T& op, const Modes& /*modes*/, const Datapath& path, std::byte* dst) {
+void execute(const T& op, const Modes& modes, const Datapath& path, std::byte* dst) {
   if constexpr (requires { op.src; }) {
-    move(op, {path.chip, dst, path.memory(op.src)});
+    constexpr Index kHostCacheBytes = 16 << 20;
+    const GmRegion* tensor =
+        op.dst.space == GM && modes.atomic == Atomic::none ? &path.tensors[op.dst.region] : nullptr;
+    move(op, {path.chip, dst, path.memory(op.src),
+              tensor != nullptr && tensor->role == GmRegion::Role::output &&
+                  tensor->bytes > kHostCacheBytes});
   } else {
     move(op, {path.chip, dst, nullptr});
   }

@@ -113,6 +113,22 @@ void narrow_float(void* dst, const float* src, Index count, std::uint32_t infini
   });
 }
 
+void narrow_to_fp16(void* dst, const float* src, Index count, Overflow overflow) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  if (overflow == Overflow::ieee) {  // Here it is one instruction, which rounds correctly.
+    return map<std::uint16_t, float>(
+        dst, src, count, [](std::uint16_t* out, const float* in) HWY_ATTR {
+          const F32 value = hn::LoadU(kF32, in);
+          const F32 tidy = hn::IfThenElse(hn::Eq(value, value), value, float_of(splat(0x7FC00000)));
+          hn::StoreU(
+              hn::BitCast(kLanesOf<std::uint16_t>, hn::DemoteTo(kLanesOf<hwy::float16_t>, tidy)),
+              kLanesOf<std::uint16_t>, out);
+        });
+  }
+#endif
+  narrow_float<std::uint16_t, fp16_magnitude>(dst, src, count, 0x7C00, 0x7E00, overflow);
+}
+
 template <class T>
 void narrow_integer(void* dst, const float* src, Index count) {
   map<T, float>(dst, src, count, [](T* out, const float* in) HWY_ATTR {
@@ -157,8 +173,7 @@ void narrow(void* dst, DType to, const float* src, Index count, Overflow overflo
     case DType::int8: return narrow_integer<std::int8_t>(dst, src, count);
     case DType::int16: return narrow_integer<std::int16_t>(dst, src, count);
     case DType::int32: return narrow_integer<std::int32_t>(dst, src, count);
-    case DType::fp16:
-      return narrow_float<std::uint16_t, fp16_magnitude>(dst, src, count, 0x7C00, 0x7E00, overflow);
+    case DType::fp16: return narrow_to_fp16(dst, src, count, overflow);
     case DType::bf16:
       return narrow_float<std::uint16_t, bf16_magnitude>(dst, src, count, 0x7F80, 0x7FC0, overflow);
     case DType::fp32:

@@ -8,6 +8,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cubesim/sim/data/copy.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -17,16 +18,50 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+// For the lengths that kernels use,
+// the C library's memcpy turns to string instructions, which are slower on some processors.
+HWY_INLINE void copy_run(std::byte* dst, const std::byte* src, Index bytes) {
+  if (HWY_TARGET == HWY_SCALAR || bytes < kBlockBytes) {
+    std::memcpy(dst, src, bytes);
+    return;
+  }
+  constexpr hn::CappedTag<std::uint8_t, kBlockBytes> kBlock;
+  const auto move_at = [&](Index at) HWY_ATTR {
+    hn::StoreU(hn::LoadU(kBlock, reinterpret_cast<const std::uint8_t*>(src + at)), kBlock,
+               reinterpret_cast<std::uint8_t*>(dst + at));
+  };
+  constexpr auto kStep = static_cast<Index>(hn::MaxLanes(kBlock));
+#pragma GCC unroll 4
+  for (Index at = 0; at < bytes - kStep; at += kStep) move_at(at);
+  move_at(bytes - kStep);
+}
+
 void copy_rows(std::byte* dst, Index dst_pitch, const std::byte* src, Index src_pitch, Index rows,
                Index bytes) {
-  if (dst_pitch == bytes && src_pitch == bytes) {
-    std::memcpy(dst, src, rows * bytes);
-  } else if (bytes == kBlockBytes) {  // A constant size makes each copy one move.
+  if (dst_pitch == bytes && src_pitch == bytes) return copy_run(dst, src, rows * bytes);
+  if (bytes == kBlockBytes) {
     for (Index i = 0; i < rows; ++i)
-      std::memcpy(dst + i * dst_pitch, src + i * src_pitch, kBlockBytes);
-  } else {
-    for (Index i = 0; i < rows; ++i) std::memcpy(dst + i * dst_pitch, src + i * src_pitch, bytes);
+      copy_run(dst + i * dst_pitch, src + i * src_pitch, kBlockBytes);
+    return;
   }
+  for (Index i = 0; i < rows; ++i) copy_run(dst + i * dst_pitch, src + i * src_pitch, bytes);
+}
+
+void stream_rows(std::byte* dst, Index dst_pitch, const std::byte* src, Index src_pitch, Index rows,
+                 Index bytes) {
+  constexpr Index kLine = 64;  // Anything less than whole cache lines is slower this way.
+  if (HWY_TARGET == HWY_SCALAR ||
+      (reinterpret_cast<Index>(dst) | (rows > 1 ? dst_pitch : 0) | bytes) % kLine != 0) {
+    return copy_rows(dst, dst_pitch, src, src_pitch, rows, bytes);
+  }
+  constexpr hn::CappedTag<std::uint8_t, kBlockBytes> kBlock;
+  for (Index i = 0; i < rows; ++i) {
+    for (Index at = 0; at < bytes; at += hn::MaxLanes(kBlock)) {
+      hn::Stream(hn::LoadU(kBlock, reinterpret_cast<const std::uint8_t*>(src + i * src_pitch + at)),
+                 kBlock, reinterpret_cast<std::uint8_t*>(dst + i * dst_pitch + at));
+    }
+  }
+  hwy::FlushStream();
 }
 
 template <class T>
@@ -108,6 +143,11 @@ namespace cubesim {
 void copy_rows(std::byte* dst, Index dst_pitch, const std::byte* src, Index src_pitch, Index rows,
                Index bytes) {
   CUBESIM_DISPATCH(copy_rows)(dst, dst_pitch, src, src_pitch, rows, bytes);
+}
+
+void stream_rows(std::byte* dst, Index dst_pitch, const std::byte* src, Index src_pitch, Index rows,
+                 Index bytes) {
+  CUBESIM_DISPATCH(stream_rows)(dst, dst_pitch, src, src_pitch, rows, bytes);
 }
 
 void transpose(std::byte* dst, Index dst_pitch, const std::byte* src, Index src_pitch, Shape shape,

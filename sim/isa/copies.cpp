@@ -56,8 +56,9 @@ void touch(const Op& op, const Bursts& bursts, Inspector& rules) {
 
 template <class Op>
 void copy(const Op& op, const Bursts& bursts, const Ends& ends, Index dst_skip = 0) {
-  copy_rows(ends.dst + op.dst.offset + dst_skip, bursts.dst_pitch, ends.src + op.src.offset,
-            bursts.src_pitch, bursts.count, bursts.src_bytes);
+  (ends.dst_is_cold ? stream_rows : copy_rows)(ends.dst + op.dst.offset + dst_skip,
+                                               bursts.dst_pitch, ends.src + op.src.offset,
+                                               bursts.src_pitch, bursts.count, bursts.src_bytes);
 }
 
 template <class Op>

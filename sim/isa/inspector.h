@@ -120,6 +120,7 @@ struct Ends {
   const Chip& chip;
   std::byte* dst;
   const std::byte* src;
+  bool dst_is_cold = false;  // a result too large for the host's caches
 };
 
 }  // namespace cubesim
