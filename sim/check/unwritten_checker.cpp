@@ -133,8 +133,10 @@ void UnwrittenChecker::follow(const Instruction& instruction, const Footprint& f
 Diagnostic::Remark UnwrittenChecker::origin_of(const Instruction& instruction,
                                                const Footprint& footprint, const Site& site) {
   const auto* mmad = std::get_if<Mmad>(&instruction.op);
+  const bool reads_dst =
+      std::visit([](const auto& op) { return reads_its_destination(op); }, instruction.op);
   for (const Access& access : mmad != nullptr ? inputs_of(*mmad, scope_->chip) : footprint) {
-    if (access.writes() || defined(access)) continue;
+    if ((access.writes() && !reads_dst) || defined(access)) continue;
     const Range bytes = first_undefined(shadow_of(access), access.range).value();
     const auto& carried = origins_[access.space];
     const auto origin = std::find_if(carried.rbegin(), carried.rend(), [&](const Origin& each) {

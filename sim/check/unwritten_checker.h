@@ -4,6 +4,7 @@
 
 #include "cubesim/sim/check/scope.h"
 #include "cubesim/sim/isa/instruction.h"
+#include "cubesim/sim/isa/vector_table.h"
 
 namespace cubesim {
 
@@ -19,7 +20,8 @@ class UnwrittenChecker {
     target_ = &target;
     bool clean = true;
     for (const Access& access : footprint) {
-      if (access.kind != Access::Kind::write) clean = clean && defined(access);
+      if (access.kind != Access::Kind::write || reads_its_destination(op))
+        clean = clean && defined(access);
     }
     if constexpr (std::is_same_v<T, Mmad>) {
       // Clean operands leave kept sums as they are; new sums are whole only in whole rows.
@@ -38,6 +40,12 @@ class UnwrittenChecker {
     Range bounds;
     Diagnostic::Remark remark;
   };
+
+  template <class T>
+  static bool reads_its_destination(const T& op) {
+    if constexpr (std::is_same_v<T, VectorOp>) return info(op.op).reads(VectorOpInfo::kDst);
+    return false;
+  }
 
   bool defined(const Access& access) {
     if (access.space != GM) return shadows_[access.space].defined(access.range);
