@@ -25,6 +25,22 @@ struct Walk {
   bool stays;  // along a row
 };
 
+// An operation may take several instructions, and the chip checks only within each.
+void require_apart(const TileState& dst, const TileState& src, Where where) {
+  if (overlap(bytes_of(dst), bytes_of(src))) {
+    misuse(dst, where,
+           "the destination '{}' overlaps a source, and would overwrite elements that are still to "
+           "be read; use another tile",
+           name_of(dst));
+  }
+}
+
+bool lies_on(const TileState& dst, const TileState& src) {
+  return dst.address.offset == src.address.offset && dst.shape == src.shape &&
+         size_of(dst.dtype) == size_of(src.dtype) &&
+         (dst.pitch == src.pitch || dst.shape.rows == 1);
+}
+
 using Operands = std::array<Strided, 3>;
 
 // Covers the destination with as few instructions as it can: as one run if every operand is dense,
@@ -32,6 +48,9 @@ using Operands = std::array<Strided, 3>;
 template <class Issue>
 void cover(const TileState& dst, const TileState& a, const TileState& b, Where where, Issue issue) {
   if (dst.shape.rows * dst.shape.cols == 0) return;
+  for (const TileState* source : {&a, &b}) {
+    if (!lies_on(dst, *source)) require_apart(dst, *source, where);
+  }
   const Issuer issuer(*dst.core, where);
   issuer.will_touch({bytes_of(a), bytes_of(b)}, bytes_of(dst));
   const std::array walks{Walk(dst, dst), Walk(a, dst), Walk(b, dst)};
@@ -197,6 +216,7 @@ void transpose(Target dst, Source src, Where where) {
   TileView<UB>& turned = dst.tile;
   turned.holds({round_up(src.shape.cols, kFractalRows), round_up(src.shape.rows, kFractalRows)},
                where);
+  require_apart(turned, src, where);
   const Issuer issuer(*src.core, where);
   issuer.will_touch({bytes_of(src)}, bytes_of(turned));
   const Index blocks_per_row = size / 2;  // that 16 elements fill
