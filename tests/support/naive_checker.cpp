@@ -25,7 +25,8 @@ struct Item {
 
   int core;
   const Step* step;
-  Footprint footprint;
+  Footprint footprint{};
+  std::vector<int> owners{};  // for each access, the core whose buffer it is in
   // For each fractal of L0C that it touches: how often its full bit has turned before its turn.
   std::map<Index, int> turns{};
 };
@@ -52,10 +53,14 @@ class Graph {
       : program_(program), chip_(chip) {
     for (int core = 0; core < std::ssize(program); ++core) {
       for (const Step& step : program[core].steps) {
-        Inspector rules(chip, program[core].place.kind, tensors);
-        rules.modes = step.instruction.modes;
-        std::visit([&](const auto& op) { inspect(op, rules); }, step.instruction.op);
-        items_.push_back({core, &step, rules.footprint});
+        Item& item = items_.emplace_back(Item{core, &step});
+        const auto* fixpipe = item.as<Fixpipe>();
+        if (fixpipe == nullptr || fixpipe->split == Fixpipe::Split::none) {
+          add_accesses(item, step.instruction.op, tensors);
+          continue;
+        }
+        for (int sub = 0; sub < kVectorCoresPerCube; ++sub)
+          add_accesses(item, fixpipe->half(sub), tensors);
       }
     }
     edges_.resize(items_.size() * kMoments);
@@ -83,6 +88,23 @@ class Graph {
     edges_[from * kMoments + first].push_back({to * kMoments + then, orders});
   }
 
+  // A block's cube core is followed by its vector cores.
+  void add_accesses(Item& item, const Op& op, const std::vector<GmRegion>& tensors) const {
+    const Core::Place& place = program_[item.core].place;
+    Inspector rules(chip_, place.kind, tensors);
+    rules.modes = item.step->instruction.modes;
+    rules.has_peers = place.mix == CoreMix::both;
+    std::visit([&](const auto& typed) { inspect(typed, rules); }, op);
+    for (const Access& access : rules.footprint) {
+      int holder = item.core;
+      if (place.kind == CoreKind::cube && access.space == UB)
+        holder += 1 + std::get<Fixpipe>(op).sub_block;
+      if (place.kind == CoreKind::vector && access.space == L1) holder -= 1 + place.sub_block;
+      item.footprint.push_back(access);
+      item.owners.push_back(holder);
+    }
+  }
+
   void link_pipes() {
     std::map<Pipe, int> last;
     for (int i = 0; i < count(); ++i) {
@@ -102,7 +124,8 @@ class Graph {
         if (item.as<BarrierAll>() != nullptr || (same_pipe && follows_its_pipe))
           link(ahead, kDrained, i, kEnded);
         if (!same_pipe) continue;
-        link(ahead, items_[ahead].holds_its_pipe() ? kEnded : kStarted, i, kStarted);
+        const bool in_order = pipe == Pipe::V && chip_.vector.in_order;
+        link(ahead, in_order || items_[ahead].holds_its_pipe() ? kEnded : kStarted, i, kStarted);
         link(ahead, kDrained, i, kDrained);
       }
       last[item.step->pipe] = i;
@@ -129,33 +152,43 @@ class Graph {
 
   static bool signals(const Core::Place& from, CrossMode mode, const Core::Place& to) {
     if (mode == CrossMode::all_cores) return from.kind == to.kind;
-    if (mode == CrossMode::cube_vector) return from.kind != to.kind && from.block == to.block;
+    if (mode != CrossMode::vector_pair) return from.kind != to.kind && from.block == to.block;
     const Index blocks_in_pair = from.mix == CoreMix::both ? 1 : kVectorCoresPerCube;
     return from.kind == CoreKind::vector && to.kind == CoreKind::vector &&
            from.block / blocks_in_pair == to.block / blocks_in_pair;
   }
 
+  // Which of its counters a set raises on a core, if any.
+  static std::optional<int> counter_of(const Core::Place& from, const CrossSet& set,
+                                       const Core::Place& to) {
+    if (!signals(from, set.mode, to)) return std::nullopt;
+    if (set.mode != CrossMode::pair) return set.id;
+    if (to.kind == CoreKind::cube) return set.id + 16 * from.sub_block;
+    return set.id / 16 == to.sub_block ? std::optional(set.id % 16) : std::nullopt;
+  }
+
   void link_cores() {
-    std::map<std::tuple<int, int, CrossMode>, Items> sets;  // by core, id and mode
-    std::map<std::pair<int, int>, Items> waits;             // by core and id
-    std::map<std::pair<int, int>, CrossMode> modes;         // by receiving core and id
+    using Counter = std::pair<int, int>;           // a core and an id
+    std::map<Counter, std::map<int, Items>> sets;  // by each core that must set it
+    std::map<Counter, Items> waits;
     for (int i = 0; i < count(); ++i) {
       const int core = items_[i].core;
       if (const auto* wait = items_[i].as<CrossWait>()) waits[{core, wait->id}].push_back(i);
       const auto* set = items_[i].as<CrossSet>();
-      if (set == nullptr) continue;
-      sets[{core, set->id, set->mode}].push_back(i);
-      for (int to = 0; to < std::ssize(program_); ++to) {
-        if (signals(program_[core].place, set->mode, program_[to].place))
-          modes[{to, set->id}] = set->mode;
+      for (int to = 0; set != nullptr && to < std::ssize(program_); ++to) {
+        const auto id = counter_of(program_[core].place, *set, program_[to].place);
+        if (!id) continue;
+        std::map<int, Items>& setters = sets[{to, *id}];
+        setters[core].push_back(i);
+        for (int from = 0; set->mode != CrossMode::pair && from < std::ssize(program_); ++from) {
+          if (signals(program_[from].place, set->mode, program_[to].place))
+            setters.try_emplace(from);
+        }
       }
     }
-    for (const auto& [counter, waiting] : waits) verdict_.hangs |= !modes.contains(counter);
-    for (const auto& [counter, mode] : modes) {
-      for (int from = 0; from < std::ssize(program_); ++from) {
-        if (signals(program_[from].place, mode, program_[counter.first].place))
-          pair_up(sets[{from, counter.second, mode}], waits[counter]);
-      }
+    for (const auto& [counter, waiting] : waits) verdict_.hangs |= !sets.contains(counter);
+    for (const auto& [counter, setters] : sets) {
+      for (const auto& [from, its_sets] : setters) pair_up(its_sets, waits[counter]);
     }
   }
 
@@ -236,10 +269,13 @@ class Graph {
       return std::exchange(ordered_fractal, fractal) != fractal &&
              !ordered_in_l0c(first, second, fractal);
     };
-    for (const Access& a : first.footprint) {
-      for (const Access& b : second.footprint) {
-        const bool same_memory = a.space == b.space &&
-                                 (a.space == GM ? a.region == b.region : first.core == second.core);
+    for (std::size_t i = 0; i < first.footprint.size(); ++i) {
+      for (std::size_t j = 0; j < second.footprint.size(); ++j) {
+        const Access& a = first.footprint[i];
+        const Access& b = second.footprint[j];
+        const bool same_memory =
+            a.space == b.space &&
+            (a.space == GM ? a.region == b.region : first.owners[i] == second.owners[j]);
         const bool commute = a.kind == b.kind && a.kind != Access::Kind::write;
         if (same_memory && !commute && any_shared_byte(a.range, b.range, [&](Index byte) {
               return a.space != L0C || is_unordered(byte / kSumFractalBytes);

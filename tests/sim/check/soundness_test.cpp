@@ -24,16 +24,22 @@ const TensorSpec kSpec{{DType::int32}, {2048}};
 class Author {
  public:
   Author(const Chip& chip, int seed) : random_(seed), buffers_(chip) {
-    const CoreMix mix = one_of({CoreMix::cube, CoreMix::cube, CoreMix::vector, CoreMix::both});
+    const CoreMix mix = one_of({CoreMix::cube, chip.sync.pair_flags ? CoreMix::both : CoreMix::cube,
+                                CoreMix::vector, CoreMix::both});
     program_ = empty_program(mix == CoreMix::vector ? one_of({2, 4}) : pick(1, 2), mix);
     for (Stream& stream : program_) {
       load_buffers(
           cores_.emplace_back(recorders_.emplace_back(stream), chip, buffers_, stream.place));
     }
+    has_peer_paths_ = mix == CoreMix::both && chip.paths[L0C][UB].bytes_per_cycle > 0;
+    for (Core& core : cores_) {
+      if (has_peer_paths_) core.sync_all_cores(line());
+    }
     full_.resize(cores_.size());
     lapses_in_100_ = one_of({0, 15, 40, 70});
     for (Index left = pick(4, 24); left > 0; --left) {
       if (chance(25)) core_ = pick(0, std::ssize(cores_) - 1);
+      if (chance(10)) write_scalar_work();
       cores_[core_].kind() == CoreKind::cube ? write_cube_work() : write_vector_work();
     }
     for (core_ = 0; core_ < std::ssize(cores_); ++core_) {
@@ -76,6 +82,7 @@ class Author {
 
   void hand_over_in_core(Pipe from, Pipe to) {
     Core& core = cores_[core_];
+    if (from == S && (to == S || chance(50))) return;  // Issue order is enough.
     const Pipe via = chance(30) ? S : any_pipe(core);
     if (chance(30) && has_flag(core.kind(), {from, via}) && has_flag(core.kind(), {via, to})) {
       flag(from, via);
@@ -105,6 +112,11 @@ class Author {
                            : giver.kind == taker.kind ? CrossMode::vector_pair
                                                       : CrossMode::cube_vector;
     const int id = next_cross_id_++;
+    if (from == S) from = any_pipe(cores_[last_core_]);
+    if (mode == CrossMode::cube_vector && cores_[core_].chip().sync.pair_flags && chance(60)) {
+      cores_[last_core_].cross_set({CrossMode::pair, from, id + 16 * taker.sub_block}, line());
+      return cores_[core_].cross_wait({to, id + 16 * giver.sub_block}, line());
+    }
     for (Index i = 0; i < std::ssize(cores_); ++i) {
       Core& core = cores_[i];
       if (near && cluster(program_[i].place) != cluster(giver)) continue;
@@ -148,8 +160,32 @@ class Author {
             pick(0, 5)};
   }
 
+  void write_scalar_work() {
+    static std::uint64_t ignored = 0;  // It must outlive the program.
+    const bool in_ub = cores_[core_].kind() == CoreKind::vector && chance(60);
+    const Address at = (in_ub ? Address{UB} : kShared) + 4 * pick(0, 70);
+    Core& core = next_on(S);
+    if (chance(50)) return core.write(at, DType::int32, lines_, line());
+    core.try_issue(S, ScalarRead{at, DType::int32, &ignored}, line());
+  }
+
+  void compute() {
+    const auto operand = [&] { return Strided{{UB, kRepeatBytes * pick(0, 3)}}; };
+    Core& core = next_on(V);
+    core.set_mask(Mask::lanes(pick(0, 20), pick(21, 64)), line());
+    core.vector({.op = one_of({VOp::add, VOp::max, VOp::dup}),
+                 .dtype = DType::int32,
+                 .dst = operand(),
+                 .a = operand(),
+                 .b = operand()},
+                line());
+    core.set_mask({}, line());
+  }
+
   void write_vector_work() {
     const Address ub{UB, 32 * pick(0, 6)};
+    if (chance(35)) return compute();
+    if (has_peer_paths_ && chance(35)) return next_on(MTE3).copy(block_copy({L1}, {UB}), line());
     if (chance(50)) {
       return next_on(MTE2).padded_copy(
           {ub, kShared + pick(0, 300), DType::u8, pick(1, 40), pick(1, 5), pick(0, 2), pick(0, 70)},
@@ -220,6 +256,14 @@ class Author {
                .src_stride = 16,
                .dst_stride = pick(32, 64),
                .unit_flag = unit_flag};
+    if (has_peer_paths_ && chance(60)) {
+      op.dst = {UB, 32 * pick(0, 16)};
+      op.dst_stride = 32;
+      op.rows = 2;
+      op.split = one_of({Fixpipe::Split::none, count == 2 ? Fixpipe::Split::n : Fixpipe::Split::m});
+      op.sub_block = op.split == Fixpipe::Split::none && chance(50) ? 1 : 0;
+      return next_on(FIX).fixpipe(op, line());
+    }
     if (chance(75)) return store(FIX, [&](Core& core, Index) { core.fixpipe(op, line()); });
     op.dst = {L1, 32 * pick(0, 32)};
     op.form = Fixpipe::Form::nz;
@@ -236,6 +280,7 @@ class Author {
   std::deque<Core> cores_;
   std::vector<std::set<Index>> full_;  // by core: the fractals that the unit flag marks
   std::map<std::tuple<Index, Pipe, Pipe>, int> next_flag_;
+  bool has_peer_paths_ = false;
   int next_cross_id_ = 0;
   int lines_ = 0;
   Index lapses_in_100_ = 0;
@@ -297,10 +342,18 @@ Chip with_random_timing(Chip chip, int seed) {
   return chip;
 }
 
-// The parameter: whether a cross-core wait holds only its pipe.
+// The parameter: whether the chip has the 950's paths, flags and order. It keeps the instructions
+// of A2, so that one author serves both.
 class RandomPrograms : public ::testing::TestWithParam<bool> {
  protected:
-  RandomPrograms() { chip_.sync.cross_wait_in_pipe = GetParam(); }
+  RandomPrograms() {
+    if (!GetParam()) return;
+    const Chip newer = load_chip("950");
+    chip_.sync = newer.sync;
+    chip_.vector.in_order = newer.vector.in_order;
+    chip_.paths[L0C][UB] = newer.paths[L0C][UB];
+    chip_.paths[UB][L1] = newer.paths[UB][L1];
+  }
   Chip chip_ = load_chip("910b2");
 };
 
@@ -341,7 +394,7 @@ TEST_P(RandomPrograms, ThatPassGiveTheSameBytesWithAnyTiming) {
   EXPECT_GT(races_that_showed, 0) << "the timings are too alike to prove anything";
 }
 
-INSTANTIATE_TEST_SUITE_P(CrossWaitInPipe, RandomPrograms, ::testing::Bool());
+INSTANTIATE_TEST_SUITE_P(OrderedAs950, RandomPrograms, ::testing::Bool());
 
 }  // namespace
 }  // namespace cubesim::testing
