@@ -1,8 +1,4 @@
-#include <random>
-
-#include "cubesim/models/device.h"
-#include "cubesim/sim/data/random.h"
-#include "cubesim/sim/support/text.h"
+#include "kernels/problem.h"
 #include "support/arithmetic.h"
 #include "support/refuses.h"
 #include "support/stock_run.h"
@@ -16,68 +12,19 @@ constexpr std::array kLayouts{
     "row", "column", "zN", "nZ", "zZ", "nN", "padding_row_major", "padding_column_major"};
 constexpr std::array kOperandTypes{"fp16", "bf16", "fp32", "int8"};
 
-std::string faults(const Report& report) {
-  return report.ok() ? "" : to_string(report.diagnostics[0]);
-}
-
-std::unique_ptr<Kernel> matmul_with(const std::string& params) {
-  auto kernel = find_kernel("matmul").create();
-  for (const std::string_view entry : split(trim(params), ' ')) {
-    const auto parts = split(entry, '=');
-    kernel->set({std::string(parts.at(0)), std::string(parts.at(1))});
-  }
-  return kernel;
-}
-
-// A matmul with random inputs, whose tensors a test can change before and after the launch.
-class Product {
+class Product : public Problem {
  public:
   Product(const std::string& chip, const std::string& params, int threads = 1)
-      : device_(load_chip(chip), {.threads = threads}),
-        kernel_(matmul_with(params)),
-        plan_(kernel_->make_plan(device_.chip(), {})) {
-    for (const Plan::Operand& operand : plan_.operands()) {
-      tensors_[operand.name] = device_.allocate(operand.name, operand.spec);
-      if (operand.role != GmRegion::Role::input) continue;
-      fill_random(edit(operand.name), 7, operand.name);
-      if (operand.generate) operand.generate(edit(operand.name));
-    }
-  }
-
-  Tensor& edit(const std::string& name) { return device_.write(tensors_.at(name)); }
-  const Tensor& operator[](const std::string& name) { return device_.read(tensors_.at(name)); }
+      : Problem("matmul", chip, params, threads) {}
   void set_to_ones() {
     for (const char* name : {"a", "b"})
       edit(name).assign(std::vector<float>(edit(name).rows() * edit(name).cols(), 1));
   }
-  Report launch(const LaunchOptions& options = {}) {
-    return device_.launch(*kernel_, plan_, tensors_, options);
-  }
-  Report verify(Report report = {}) {
-    device_.verify(*kernel_, report);
-    return report;
-  }
-  Report run() { return verify(launch()); }
-
- private:
-  Device device_;
-  std::unique_ptr<Kernel> kernel_;
-  Plan plan_;
-  Device::Bindings tensors_;
 };
 
 // Makes the parameters of legal problems.
-class Dice {
+class Dice : public SeededDice {
  public:
-  Index pick(Index low, Index high) {
-    return low + static_cast<Index>(random_() % (high - low + 1));
-  }
-  bool one_in(Index count) { return pick(1, count) == 1; }
-  template <class Words>
-  std::string any_of(const Words& words) {
-    return words[pick(0, std::ssize(words) - 1)];
-  }
-
   std::string operands(const std::string& dtype, Index largest) {
     std::string params;
     for (const char* extent : {"m", "n", "k"})
@@ -133,8 +80,6 @@ class Dice {
       params += one_in(2) ? fmt::format("{}={} ", name, value) : "";
     return params;
   }
-
-  std::mt19937_64 random_{5};
 };
 
 TEST(Matmul, RandomProblemsVerifyAndTakeTheSameCyclesWithoutData) {
@@ -347,7 +292,7 @@ TEST(MatmulReference, NoticesOneDroppedKStep) {
 
 TEST(MatmulReference, RejectsUnwrittenOutputEvenIfItsBytesAreRight) {
   Device device;
-  const auto kernel = matmul_with("m=1 n=1 k=1 A=int8:row");
+  const auto kernel = kernel_with("matmul", "m=1 n=1 k=1 A=int8:row");
   const Global a = device.allocate("a", {{DType::int8}, {1, 1}});
   const Global b = device.allocate("b", {{DType::int8}, {1, 1}});
   const Global c = device.allocate("c", {{DType::int32}, {1, 1}});

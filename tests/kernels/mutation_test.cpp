@@ -45,6 +45,26 @@ std::vector<Subject> subjects() {
            "cores=1 m=48 n=48 k=128 l1_m=64 l1_n=64 l1_k=64 l0_m=64 l0_n=64 l0_k=64 A=int8:column "
            "B=int8:row",
            true);
+    const auto add = [&](const std::string& kernel, const std::string& name,
+                         const std::string& params) {
+      all.push_back({fmt::format("{}_{}_{}", kernel, name, chip), kernel, chip, "cores=1 " + params,
+                     kernel != "attention"});
+    };
+    add("copy", "ub", "rows=5 cols=40 tile=48");
+    if (chip == "910b2") add("copy", "l1", "rows=5 cols=32 tile=32 path=l1");
+    add("elementwise", "bf16", "n=200 tile=48 dtype=bf16");
+    add("transpose", "fp32", "rows=40 cols=20 tile=256 dtype=fp32");
+    for (const std::string kernel : {"reduce", "softmax", "layernorm"}) {
+      add(kernel, "short_rows", "rows=5 cols=70 tile=160");
+      add(kernel, "long_rows", "rows=1 cols=100 tile=48");
+    }
+    add("matmul_gelu", "bias", "m=48 n=32 k=16 l1_m=16 l1_n=16 l0_m=16 l0_n=16 bias=true");
+    const std::string heads = "heads=1 seq_q=24 seq_kv=40 head_dim=8 tile_q=8 tile_kv=16";
+    add("attention", "full", heads);
+    add("attention", "causal", heads + " causal=true preload=2");
+    if (chip != "950") continue;
+    add("fixpipe_insert", "whole", "m=2 n=300 k=16 insert_row=1 quant=vector C=int8:row");
+    add("fixpipe_insert", "split", "m=2 n=300 k=16 split=m");
   }
   return all;
 }
