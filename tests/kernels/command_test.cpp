@@ -139,9 +139,9 @@ TEST_F(KernelCommand, ATileIsRefusedWithTheBytesThatItNeeds) {
 
 TEST_F(KernelCommand, RowsNarrowerThanABlockAreExact) {
   std::vector<float> x(std::size_t{16} * 128);
-  std::vector<float> largest;
+  std::vector<float> largest(16);
   for (std::size_t i = 0; i < x.size(); ++i) x[i] = static_cast<float>(i);
-  for (int row = 0; row < 16; ++row) largest.push_back(static_cast<float>(128 * row + 127));
+  for (int row = 0; row < 16; ++row) largest[row] = static_cast<float>(128 * row + 127);
   save("x.bin", x);
   for (const char* cores : {"1", "16"}) {
     run(fmt::format(

@@ -47,8 +47,8 @@ std::vector<Subject> subjects() {
            true);
     const auto add = [&](const std::string& kernel, const std::string& name,
                          const std::string& params) {
-      all.push_back({fmt::format("{}_{}_{}", kernel, name, chip), kernel, chip, "cores=1 " + params,
-                     kernel != "attention"});
+      all.push_back(
+          {fmt::format("{}_{}_{}", kernel, name, chip), kernel, chip, "cores=1 " + params, true});
     };
     add("copy", "ub", "rows=5 cols=40 tile=48");
     if (chip == "910b2") add("copy", "l1", "rows=5 cols=32 tile=32 path=l1");
