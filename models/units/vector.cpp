@@ -125,12 +125,6 @@ void for_each_batch(const Lanes& lanes, std::byte* ub, bool one_by_one, Visit vi
     visit(Batch(lanes, repeats, ub, rooms.stored), rooms);
 }
 
-// Whether repeats write the same blocks, as when they accumulate.
-bool revisits(const Strided& dst, DType dtype, const Lanes& lanes) {
-  return dst.repeat_stride == 0 ||
-         (dst.block_stride == 1 && dst.repeat_stride < blocks_for(lanes.reach(), dtype));
-}
-
 // The scalar operand, as a lane of type T.
 template <class T>
 T scalar_lane(double scalar, DType dtype) {
@@ -174,7 +168,7 @@ void compute_lanes(const VectorOp& op, Overflow overflow, std::byte* ub) {
          walk_in<const T>(ub, row.reads(kB) ? op.b : op.a), walk_in<const T>(ub, op.dst), scalar},
         lanes.repeats * lanes.width);
   }
-  for_each_batch(lanes, ub, revisits(op.dst, to, lanes), [&](const Batch& batch, Rooms& rooms) {
+  for_each_batch(lanes, ub, lanes.revisit(op.dst, to), [&](const Batch& batch, Rooms& rooms) {
     const T* a = row.reads(kA) ? batch.load<T>(op.a, op.dtype, rooms.a) : rooms.a.as<T>();
     if (op.op == VOp::dup) std::fill_n(rooms.a.as<T>(), batch.count, scalar);
     if (only_moves) return batch.store(op.dst, to, a, overflow);
@@ -265,7 +259,8 @@ void execute(const Cast& op, const Modes& modes, const Datapath& /*path*/, std::
   const bool is_directed = op.rounding != Rounding::nearest_even;
   const bool is_scaled = op.from == DType::int32 && op.to == DType::fp16;
   const bool rounds = op.to == DType::fp32 ? op.from == DType::fp32 : is_directed && !is_scaled;
-  for_each_batch(lanes_of(op), ub, false, [&](const Batch& batch, Rooms& rooms) {
+  const Lanes lanes = lanes_of(op);
+  for_each_batch(lanes, ub, lanes.revisit(op.dst, op.to), [&](const Batch& batch, Rooms& rooms) {
     if (op.from == DType::fp32 && !rounds)
       return batch.store(op.dst, op.to, batch.load<float>(op.src, op.from, rooms.a),
                          modes.overflow);
@@ -294,27 +289,24 @@ void execute(const Compare& op, const Modes& /*modes*/, const Datapath& path, st
 void execute(const Select& op, const Modes& modes, const Datapath& /*path*/, std::byte* ub) {
   using Bits = std::int32_t;
   const Lanes lanes = lanes_of(op);
-  for_each_batch(
-      lanes, ub, revisits(op.dst, op.dtype, lanes), [&](const Batch& batch, Rooms& rooms) {
-        const auto* a = batch.load<Bits>(op.a, op.dtype, rooms.a);
-        const Bits* b =
-            op.with_scalar ? rooms.b.as<Bits>() : batch.load<Bits>(op.b, op.dtype, rooms.b);
-        if (op.with_scalar)
-          std::fill_n(rooms.b.as<Bits>(), batch.count, scalar_lane<Bits>(op.scalar, op.dtype));
-        auto* out = rooms.out.as<Bits>();
-        lanes.for_each_run(batch.repeats, [&](Span repeats, Span on) {
-          for (Index repeat = repeats.begin; repeat < repeats.end(); ++repeat) {
-            const std::byte* bits =
-                ub + op.bits.offset + (op.same_bits ? 0 : repeat * lanes.width / 8);
-            const Index first = (repeat - batch.repeats.begin) * lanes.width;
-            for (Index lane = on.begin; lane < on.end(); ++lane) {
-              const Bits picks_a = -(static_cast<Bits>(bits[lane >> 3]) >> (lane & 7) & 1);
-              out[first + lane] = (a[first + lane] & picks_a) | (b[first + lane] & ~picks_a);
-            }
-          }
-        });
-        batch.store(op.dst, op.dtype, out, modes.overflow);
-      });
+  for_each_batch(lanes, ub, lanes.revisit(op.dst, op.dtype), [&](const Batch& batch, Rooms& rooms) {
+    const auto* a = batch.load<Bits>(op.a, op.dtype, rooms.a);
+    const Bits* b = op.with_scalar ? rooms.b.as<Bits>() : batch.load<Bits>(op.b, op.dtype, rooms.b);
+    if (op.with_scalar)
+      std::fill_n(rooms.b.as<Bits>(), batch.count, scalar_lane<Bits>(op.scalar, op.dtype));
+    auto* out = rooms.out.as<Bits>();
+    lanes.for_each_run(batch.repeats, [&](Span repeats, Span on) {
+      for (Index repeat = repeats.begin; repeat < repeats.end(); ++repeat) {
+        const std::byte* bits = ub + op.bits.offset + (op.same_bits ? 0 : repeat * lanes.width / 8);
+        const Index first = (repeat - batch.repeats.begin) * lanes.width;
+        for (Index lane = on.begin; lane < on.end(); ++lane) {
+          const Bits picks_a = -(static_cast<Bits>(bits[lane >> 3]) >> (lane & 7) & 1);
+          out[first + lane] = (a[first + lane] & picks_a) | (b[first + lane] & ~picks_a);
+        }
+      }
+    });
+    batch.store(op.dst, op.dtype, out, modes.overflow);
+  });
 }
 
 void execute(const Reduce& op, const Modes& modes, const Datapath& path, std::byte* ub) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <numeric>
 
 #include "cubesim/sim/data/shape.h"
 #include "cubesim/sim/isa/vector.h"
@@ -32,6 +33,16 @@ class Lanes {
   Index reach() const {
     const Mask& bits = repeats == 1 ? last_ : each_;
     return bits.high != 0 ? 128 - std::countl_zero(bits.high) : 64 - std::countl_zero(bits.low);
+  }
+
+  /// Whether two repeats may share a block of `operand`, as when they accumulate.
+  bool revisit(const Strided& operand, DType dtype) const {
+    if (repeats < 2) return false;
+    const Index blocks = blocks_for(reach(), dtype);
+    if (operand.repeat_stride > (blocks - 1) * operand.block_stride) return false;
+    if (operand.repeat_stride == 0) return true;
+    const Index common = std::gcd(operand.repeat_stride, operand.block_stride);
+    return operand.block_stride / common < repeats && operand.repeat_stride / common < blocks;
   }
 
   /// Calls visit(repeats, lanes) for each run of lanes that is on throughout some of `within`.
