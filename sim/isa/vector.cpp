@@ -51,7 +51,9 @@ class Operands {
           size_of(source.dtype) == size_of(dst.dtype) &&
           source.at.block_stride == dst.at.block_stride &&
           (source.at.repeat_stride == dst.at.repeat_stride || lanes_.repeats == 1);
-      if (!in_place && may_overlap(source, first_write)) check_overlap(source, dst);
+      const bool accumulates = dst.at.repeat_stride == 0;
+      if (in_place && (accumulates || !lanes_.revisit(dst.at, dst.dtype))) continue;
+      if (may_overlap(source, first_write)) check_overlap(source, dst);
     }
   }
 
