@@ -99,6 +99,28 @@ F64 rounded_to_odd(F64 value) {
   return hn::BitCast(kF64, hn::AndNot(low, hn::Or(bits, hn::Add(hn::And(bits, low), low))));
 }
 
+// a * b + c, for a second rounding: a sum that lost something comes out odd. Even a double cannot
+// hold the sum of bf16 terms of very different sizes, though it holds their product.
+F64 multiply_add_to_odd(F64 a, F64 b, F64 c) {
+  const F64 product = hn::Mul(a, b);
+  const F64 sum = hn::Add(product, c);
+  const F64 c_kept = hn::Sub(sum, product);
+  const F64 lost = hn::Add(hn::Sub(product, hn::Sub(sum, c_kept)), hn::Sub(c, c_kept));
+  const auto bits = hn::BitCast(kU64, sum);
+  const auto truncated = hn::Sub(bits, hn::ShiftRight<63>(hn::Xor(bits, hn::BitCast(kU64, lost))));
+  return hn::IfThenElse(hn::Gt(hn::Abs(lost), real(0)),
+                        hn::BitCast(kF64, hn::Or(truncated, hn::Set(kU64, 1))), sum);
+}
+
+template <class V>
+HWY_INLINE V multiply_add(V a, V b, V c) {
+  if constexpr (std::is_same_v<V, F64>) {
+    return multiply_add_to_odd(a, b, c);
+  } else {
+    return fused(a, b, c);
+  }
+}
+
 template <class V>
 V with_one_nan(V value) {
   if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
@@ -189,8 +211,8 @@ void compute_floats(VOp op, const LaneOperands<float>& in, Index count, bool to_
   if (compute_common(op, map)) return;
   const F32 s = hn::Set(kF32, in.scalar);
   const F32 zero = hn::Zero(kF32);
-  const auto multiply_add = [&](auto formula)
-                                HWY_ATTR { to_odd ? map.in_double(true, formula) : map(formula); };
+  const auto round_once = [&](auto formula)
+                              HWY_ATTR { to_odd ? map.in_double(true, formula) : map(formula); };
   switch (op) {
     case VOp::div: return map(CUBESIM_FORMULA(hn::Div(a, b)));
     case VOp::add_relu: return map(CUBESIM_FORMULA(larger(hn::Add(a, b), zero)));
@@ -203,10 +225,10 @@ void compute_floats(VOp op, const LaneOperands<float>& in, Index count, bool to_
     case VOp::exp: return map.in_double(to_odd, CUBESIM_FORMULA(exponential(a)));
     case VOp::ln: return map.in_double(to_odd, CUBESIM_FORMULA(logarithm(a)));
     case VOp::axpy:
-      return multiply_add(
-          CUBESIM_FORMULA(fused(a, hn::Set(hn::DFromV<decltype(a)>(), in.scalar), old)));
-    case VOp::mla: return multiply_add(CUBESIM_FORMULA(fused(a, b, old)));
-    case VOp::madd: return multiply_add(CUBESIM_FORMULA(fused(a, old, b)));
+      return round_once(
+          CUBESIM_FORMULA(multiply_add(a, hn::Set(hn::DFromV<decltype(a)>(), in.scalar), old)));
+    case VOp::mla: return round_once(CUBESIM_FORMULA(multiply_add(a, b, old)));
+    case VOp::madd: return round_once(CUBESIM_FORMULA(multiply_add(a, old, b)));
     default: return;
   }
 }
