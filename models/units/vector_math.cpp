@@ -334,12 +334,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cubesim::model {
 
-void compute(VOp op, const LaneOperands<float>& in, Index count, bool to_be_narrowed) {
-  CUBESIM_DISPATCH(compute_floats)(op, in, count, to_be_narrowed);
+void compute(VOp op, const LaneOperands<float>& lanes, Index count, bool to_be_narrowed) {
+  CUBESIM_DISPATCH(compute_floats)(op, lanes, count, to_be_narrowed);
 }
 
-void compute(VOp op, const LaneOperands<std::int32_t>& in, Index count, int bits) {
-  CUBESIM_DISPATCH(compute_integers)(op, in, count, bits);
+void compute(VOp op, const LaneOperands<std::int32_t>& lanes, Index count, int bits) {
+  CUBESIM_DISPATCH(compute_integers)(op, lanes, count, bits);
 }
 
 void round_for(DType to, Rounding rounding, float* values, Index count) {

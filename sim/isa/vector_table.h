@@ -21,7 +21,7 @@ struct VectorOpInfo {
   unsigned operands;
   Types types;
   Rate cycles_b16 = &Chip::VectorCycles::simple;  // for one repeat
-  Rate cycles_b32 = cycles_b16;
+  Rate cycles_b32 = &Chip::VectorCycles::simple;
 };
 
 inline constexpr auto kVectorOps = [] {
@@ -53,12 +53,12 @@ inline constexpr auto kVectorOps = [] {
       {VOp::exp, "vexp", kA, floats, &Rates::exp_b16, &Rates::exp_b32},
       {VOp::ln, "vln", kA, floats, &Rates::exp_b16, &Rates::exp_b32},
       {VOp::sqrt, "vsqrt", kA, floats, &Rates::exp_b16, &Rates::exp_b32},
-      {VOp::rsqrt, "vrsqrt", kA, floats, &Rates::reciprocal},
-      {VOp::reciprocal, "vreciprocal", kA, floats, &Rates::reciprocal},
+      {VOp::rsqrt, "vrsqrt", kA, floats, &Rates::reciprocal, &Rates::reciprocal},
+      {VOp::reciprocal, "vreciprocal", kA, floats, &Rates::reciprocal, &Rates::reciprocal},
       {VOp::copy, "vcopy", kA, any},
       {VOp::axpy, "vaxpy", kA | kScalar | kDst, floats},
-      {VOp::mla, "vmla", kA | kB | kDst, floats, &Rates::multiply_add},
-      {VOp::madd, "vmadd", kA | kB | kDst, floats, &Rates::multiply_add},
+      {VOp::mla, "vmla", kA | kB | kDst, floats, &Rates::multiply_add, &Rates::multiply_add},
+      {VOp::madd, "vmadd", kA | kB | kDst, floats, &Rates::multiply_add, &Rates::multiply_add},
       {VOp::dup, "vdup", kScalar, any},
   });
 }();
