@@ -6,7 +6,7 @@ namespace cubesim {
 
 void BufferMap::reset() {
   for (auto& tiles : tiles_) tiles.clear();
-  cross_ids_ = 0;
+
   names_.resize(1);
 }
 

@@ -22,7 +22,10 @@ class BufferMap {
   /// Forgets the tiles and their names.
   void reset();
   /// Frees what an earlier block kept, such as its new_flag()s.
-  void begin_block() { flags_ = returned_flags_ = {}; }
+  void begin_block() {
+    flags_ = returned_flags_ = {};
+    cross_ids_ = 0;
+  }
 
   /// The first gap that is large enough, or `offset`. Refuses a tile that does not fit.
   Address place(Space space, std::string_view name, Index bytes, std::optional<Index> offset,

@@ -108,6 +108,10 @@ class Core {
   Flag new_flag(Pipe from, Pipe to, Where where = {}) {
     return buffers_.take_flag(from, to, "new_flag", where);
   }
+  /// The same for an id between cores, apart from those of channels. Every core of a block must ask
+  /// in the same order.
+  int new_cross_id(Where where = {}) { return buffers_.take_cross_id("new_cross_id", where); }
+
   void set_flag(const Flag& flag, Where where = {}) { issue(flag.from, SetFlag{flag}, where); }
   void wait_flag(const Flag& flag, Where where = {}) { issue(flag.to, WaitFlag{flag}, where); }
   /// A set and its wait: what `to` is given next follows what `from` has been given so far.

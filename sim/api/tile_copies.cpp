@@ -56,9 +56,11 @@ void copy_ub_rows(const TileState& tile, const Global& view, bool to_gm, Where w
            name_of(tile), name(layout.kind));
   }
   const Index bytes = tile.shape.cols * size_of(tile.dtype);
-  const Index gm_gap = view.layout().rows.inner * size_of(tile.dtype) - bytes;
+  const Index gap = view.layout().rows.inner * size_of(tile.dtype) - bytes;
+  const bool gap_fits = gap <= PaddedCopy::kMaxGap;
+  const Index gm_gap = gap_fits ? gap : 0;
   const Index ub_gap = tile.pitch - ceil_div(bytes, kBlockBytes);
-  for (const Span rows : Cuts(tile.shape.rows, BlockCopy::kMaxBursts)) {
+  for (const Span rows : Cuts(tile.shape.rows, gap_fits ? BlockCopy::kMaxBursts : 1)) {
     const Address gm = view.address(rows.begin, 0);
     const Address ub = tile.address + rows.begin * tile.pitch * kBlockBytes;
     tile.core->padded_copy({.dst = to_gm ? gm : ub,

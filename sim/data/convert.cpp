@@ -56,6 +56,8 @@ I32 load_as_int(const T* src) {
 
 template <class T>
 void store_int(T* dst, I32 value) {
+  // On x86, DemoteTo goes through u16, and takes its top bit for a sign.
+  if constexpr (std::is_same_v<T, std::uint8_t>) value = hn::Min(value, splat(255));
   if constexpr (sizeof(T) == 4) {
     hn::StoreU(value, kI32, dst);
   } else {

@@ -106,7 +106,7 @@ void inspect(const PaddedCopy& op, Inspector& rules) {
   rules.path(op.src.space, op.dst.space);
   rules.field("bursts", op.bursts, BlockCopy::kMaxBursts);
   rules.field("bytes", op.bytes, (1 << 21) - 1);
-  constexpr Index kMaxGap = 0xFFFF'FFFF;
+  constexpr Index kMaxGap = PaddedCopy::kMaxGap;
   const Index min_gm_gap = rules.chip.mte.negative_gm_gap ? -kMaxGap : 0;
   rules.field("src_gap", op.src_gap, loads ? min_gm_gap : 0, kMaxGap);
   rules.field("dst_gap", op.dst_gap, loads ? 0 : min_gm_gap, kMaxGap);

@@ -29,6 +29,7 @@ struct BlockCopy {
 /// DataCopyPad: bursts of any length between GM and UB. In UB each burst starts a new block.
 struct PaddedCopy {
   static constexpr std::string_view kName = "padded_copy";
+  static constexpr Index kMaxGap = 0xFFFF'FFFF;
   Address dst{};
   Address src{};
   DType dtype = DType::u8;

@@ -65,6 +65,16 @@ class Operands {
     Footprint& footprint = rules_.footprint;
     const std::size_t first = footprint.size();
     if (lanes_.repeats == 0) return;
+    // A counter's tail lies highest, so a message about the bounds should come from there.
+    if (!lanes_.full({lanes_.repeats - 1, 1})) {
+      lanes_.for_each_run({lanes_.repeats - 1, 1}, [&](Span last, Span lanes) {
+        const Index end = operand.offset(last.begin, lanes.end() - 1) + size_of(operand.dtype);
+        if (end > rules_.chip.buffers[UB]) {
+          illegal("{} ends at {:#x}, so UB needs {} B and has {} B", operand.name, end, end,
+                  rules_.chip.buffers[UB]);
+        }
+      });
+    }
     lanes_.for_each_run(
         {0, lanes_.repeats}, operand.at, operand.dtype, [&](Span repeats, Span lanes) {
           const Address address{UB, operand.offset(repeats.begin, lanes.begin),

@@ -161,7 +161,7 @@ INSTANTIATE_TEST_SUITE_P(
                       Subject{"attention", "o", "heads=2 seq_q=70 seq_kv=150 head_dim=40"}),
     ::testing::PrintToStringParamName());
 
-TEST(VectorKernels, DISABLED_CopyRowsThatLieFurtherApartThanTheGapFieldHolds) {
+TEST(VectorKernels, CopyRowsThatLieFurtherApartThanTheGapFieldHolds) {
   EXPECT_EQ(faults(time_kernel("copy", "910b2", "cores=1 rows=3 cols=5 stride=3000000000")), "");
 }
 

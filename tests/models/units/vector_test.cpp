@@ -330,7 +330,7 @@ TEST_P(VectorUnit, CastsRoundInEveryMode) {
   }
 }
 
-TEST_P(VectorUnit, DISABLED_CastsToU8Saturate) {
+TEST_P(VectorUnit, CastsToU8Saturate) {
   for (const DType from : {fp16, int32}) {
     if (!has_cast(rig.chip(), from, u8)) continue;
     const Index width = lanes_of(from);
