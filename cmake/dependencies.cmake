@@ -1,6 +1,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET GLOBAL systemc)
 pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
+pkg_check_modules(muParser REQUIRED IMPORTED_TARGET muparser)
 find_package(Boost 1.74 REQUIRED COMPONENTS context program_options)
 find_package(fmt 9 REQUIRED)
 find_package(hwy 1.0 REQUIRED)

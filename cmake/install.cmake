@@ -8,7 +8,7 @@ set_target_properties(cubesim_cli PROPERTIES EXPORT_NAME cli INSTALL_RPATH $ORIG
 set_target_properties(cubesim cubesim_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS cubesim cubesim_cli EXPORT cubesim INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
-foreach(folder sim models tools/runner)
+foreach(folder sim models tools/runner tools/sweep)
   install(DIRECTORY ${folder}/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cubesim/${folder}
     FILES_MATCHING PATTERN *.h)
 endforeach()

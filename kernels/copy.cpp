@@ -35,6 +35,7 @@ class Copy final : public Kernel {
     if (bypass_l2) x_ = x_.bypassing_l2();
     y_ = plan.output("y", {dtype}, {rows, cols});
     plan.instruction_limit = kMaxInstructionLimit;
+    tune_tile(plan, tile, stages, cores, buffer == L1 ? chip.cube_cores : chip.vector_cores());
     plan.tile_text = to_string(VecTile{{tile_.rows, tile_.cols}});
   }
 

@@ -78,6 +78,7 @@ class Elementwise final : public VectorKernel {
       inputs_.at(i) = bypass_l2 ? input.bypassing_l2() : input;
     }
     z_ = flat(plan.output("z", {dtype}, shape));
+    tune_tile(plan, tile, stages, cores, plan.chip().vector_cores());
     plan.tile_text = to_string(VecTile{{tile}});
   }
 

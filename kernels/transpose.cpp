@@ -24,6 +24,7 @@ class TransposeKernel final : public VectorKernel {
     require_room(chip, ub_bytes(), tile, stages);
     x_ = plan.input("x", {dtype}, {rows, cols});
     y_ = plan.output("y", {dtype}, {cols, rows});
+    tune_tile(plan, tile, stages, cores, plan.chip().vector_cores());
     plan.tile_text = to_string(VecTile{{tile_.rows, tile_.cols}});
   }
 

@@ -30,6 +30,14 @@ class VectorKernel : public Kernel {
 inline constexpr Limits kTileLimits{1, 1 << 24};
 inline constexpr Limits kStageLimits{1, 4};
 
+/// Offers the usual values of a vector kernel's parameters for tuning.
+inline void tune_tile(Plan& plan, const Param<Index>& tile, const Param<Index>& stages,
+                      const Param<Index>& cores, Index most_cores) {
+  plan.tune(tile, doublings(256, 1 << 17));
+  plan.tune(stages, {1, 2, 3, 4});
+  plan.tune(cores, doublings(1, most_cores));
+}
+
 /// One core's contiguous share of `extent`, cut at multiples of `unit`. It may be empty.
 inline Span share_of(const Core& core, Index extent, Index unit = 1) {
   const Index units = ceil_div(extent, unit);

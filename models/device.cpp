@@ -221,6 +221,11 @@ Report Device::launch(const Kernel& kernel, const Plan& plan, const Bindings& bi
       plan.instruction_limit);
   report.params = kernel.values();
   report.tile_text = plan.tile_text;
+  for (const Plan::Operand& operand : plan.operands()) {
+    if (operand.role == Role::workspace) continue;
+    report.problem += fmt::format("{}{} {} {}", report.problem.empty() ? "" : ", ", operand.name,
+                                  name(operand.spec.dtype()), to_string(operand.spec.shape));
+  }
   report.tflops = report.time_us > 0 ? plan.flops / report.time_us * 1e-6 : 0;
   report.peak_tflops = plan.peak_flops_per_cycle * chip().clock_mhz * 1e-6;
   return report;

@@ -1,6 +1,7 @@
-file(GLOB runner_sources CONFIGURE_DEPENDS runner/*.cpp)
-cubesim_layer(tools ${runner_sources})
-target_link_libraries(cubesim_tools PUBLIC cubesim_models PRIVATE ${CMAKE_DL_LIBS})
+file(GLOB sources CONFIGURE_DEPENDS runner/*.cpp sweep/*.cpp)
+cubesim_layer(tools ${sources})
+target_link_libraries(cubesim_tools PUBLIC cubesim_models PRIVATE
+  nlohmann_json::nlohmann_json PkgConfig::muParser ${CMAKE_DL_LIBS})
 
 # The one library that programs link, and that users' kernels call into.
 add_library(cubesim SHARED)

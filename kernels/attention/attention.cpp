@@ -36,6 +36,9 @@ class Attention final : public Kernel {
     plan.flops = 4 * pairs * static_cast<double>(job_.matrices * head_dim);
     plan.peak_flops_per_cycle = plan.chip().peak_flops_per_cycle(dtype);
     plan.instruction_limit = kMaxInstructionLimit;
+    plan.tune(tile_q, doublings(16, 256));
+    plan.tune(tile_kv, doublings(16, 512));
+    plan.tune(preload, {0, 1, 2});
     plan.tile_text = to_string(VecTile{{tile_q, tile_kv}});
   }
 

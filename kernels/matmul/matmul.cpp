@@ -34,6 +34,7 @@ class Matmul : public ProductKernel {
     job_.tile.check(operands, chip_->cube_buffers(), job_.stages);
     declare_tensors(plan);
     check_schedule();
+    offer_tunables(plan);
 
     plan.instruction_limit = kMaxInstructionLimit;
     plan.flops = 2.0 * static_cast<double>(batch) * static_cast<double>(m) *
@@ -93,6 +94,34 @@ class Matmul : public ProductKernel {
     const DType given = plan.format_of("bias", {accumulator_for(A->dtype)}).dtype;
     const bool widens = given == DType::fp16 || (given == DType::bf16 && chip_->mte.bf16_bias);
     return is_float(A->dtype) && widens ? given : accumulator_for(A->dtype);
+  }
+
+  void offer_tunables(Plan& plan) const {
+    const Index granule = cube_granule(A->dtype);
+    const auto extents = [&](Index problem, Index largest) {
+      std::vector<ParamValue> values;
+      for (Index value = granule; value <= std::min(round_up(problem, granule), largest);
+           value += granule)
+        values.emplace_back(value);
+      return values;
+    };
+    const Index depth = round_up(k, granule);
+    if (!tiles.l0_m.given()) plan.tune(tiles.l1_m, extents(m, 512));
+    if (!tiles.l0_n.given()) plan.tune(tiles.l1_n, extents(n, 512));
+    plan.tune(tiles.l1_k, doublings(granule, std::min<Index>(depth, 4096)));
+    plan.tune(tiles.l0_k, doublings(granule, std::min<Index>(depth, 512)));
+    plan.tune(tiles.l1_stages, {1, 2, 3, 4});
+    plan.tune(tiles.l0_stages, {1, 2});
+    plan.tune(tiles.l0c_stages, {1, 2});
+    plan.tune(order, {"linear", "swizzle:8:1", "swizzle:3:1", "swizzle:3:0", "swizzle:8:0"});
+    plan.tune(preload, {false, true});
+    plan.tune(shuffle_k, {false, true});
+    if (C->dtype == accumulator_for(A->dtype) && mix() == CoreMix::cube)
+      plan.tune(split_k, doublings(1, std::min<Index>(cores, k / granule)));
+    if (order->kind == TileOrder::Kind::grid) return;
+    std::vector<ParamValue> counts;
+    for (Index count = 1; count <= chip_->cube_cores; ++count) counts.emplace_back(count);
+    plan.tune(cores, counts);
   }
 
   // The unit flag hands over whole fractals of L0C, so each must leave in one store.

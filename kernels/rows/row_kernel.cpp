@@ -35,6 +35,7 @@ void RowKernel::plan_rows(Plan& plan, Needs needs) {
       stages);
   tile_ = shape_for(tile);
   x_ = plan.input("x", {dtype}, {rows, cols});
+  tune_tile(plan, tile, stages, cores, plan.chip().vector_cores());
   plan.tile_text = to_string(VecTile{{tile_.rows, tile_.cols}});
 }
 

@@ -43,6 +43,28 @@ Global Plan::workspace(std::string name, Format format, Extents shape) {
   return add({std::move(name), GmRegion::Role::workspace, {format, std::move(shape)}, {}});
 }
 
+void Plan::tune(const Parameter& parameter, const std::vector<ParamValue>& values) {
+  const std::optional<ParamValue> chosen = parameter.report();
+  if (!chosen) refuse("'{}' is offered for tuning before it has a value", parameter.name());
+  if (parameter.given()) return;
+  std::vector<ParamValue> all = values;
+  if (std::ranges::find(all, *chosen) == all.end()) {
+    all.insert(std::ranges::find_if(all, [&](const ParamValue& value) { return value > *chosen; }),
+               *chosen);
+  }
+  Tunable& tunable = tunables_.emplace_back(Tunable{parameter.name(), {}, to_string(*chosen)});
+  for (const ParamValue& value : all) tunable.values.push_back(to_string(value));
+}
+
+std::vector<ParamValue> doublings(Index first, Index last) {
+  std::vector<ParamValue> values;
+  for (Index value = first; value <= last; value *= 2) {
+    values.emplace_back(value);
+    if (value > first && value * 3 / 2 <= last) values.emplace_back(value * 3 / 2);
+  }
+  return values;
+}
+
 Global Plan::add(Operand operand) {
   Index bytes = Setting{operand.name, ""}.blame([&] { return operand.spec.bytes(); });
   for (const Operand& other : operands_) {

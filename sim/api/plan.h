@@ -28,6 +28,11 @@ class Plan {
     Generator generate;
     bool is_control = false;
   };
+  struct Tunable {
+    std::string name;
+    std::vector<std::string> values;
+    std::string chosen;  // by default; it is one of the values
+  };
   /// The inputs that the user gave, with their dtypes and shapes where those are known.
   using Given = std::map<std::string, std::optional<ArrayInfo>, std::less<>>;
 
@@ -51,6 +56,11 @@ class Plan {
   Global workspace(std::string name, Format format, Extents shape);
   const std::vector<Operand>& operands() const { return operands_; }
 
+  /// Offers `cubesim tune` these values of a parameter, in an order in which neighbours are alike.
+  /// Call it once the parameter has its value. Combinations that plan() refuses are skipped.
+  void tune(const Parameter& parameter, const std::vector<ParamValue>& values);
+  const std::vector<Tunable>& tunables() const { return tunables_; }
+
   /// The blocks to launch; with 0, one for each core. More blocks than cores queue.
   Index blocks = 0;
   /// A launch that issues more is taken never to end. The user's own limit overrides it.
@@ -67,6 +77,10 @@ class Plan {
   const Chip& chip_;
   Given given_;
   std::vector<Operand> operands_;
+  std::vector<Tunable> tunables_;
 };
+
+/// For Plan::tune(): `first`, twice that and so on, and the values halfway between, up to `last`.
+std::vector<ParamValue> doublings(Index first, Index last);
 
 }  // namespace cubesim

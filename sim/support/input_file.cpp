@@ -27,4 +27,9 @@ std::string InputFile::read_text(Index bytes) {
   return text;
 }
 
+std::string read_whole_file(const std::string& path) {
+  InputFile file(path);
+  return file.read_text(file.remaining());
+}
+
 }  // namespace cubesim

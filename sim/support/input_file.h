@@ -23,4 +23,6 @@ class InputFile {
   Index remaining_ = 0;
 };
 
+std::string read_whole_file(const std::string& path);
+
 }  // namespace cubesim

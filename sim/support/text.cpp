@@ -101,6 +101,10 @@ int find_name(std::string_view what, std::string_view name, const std::vector<st
   return static_cast<int>(found - known.begin());
 }
 
+std::string digest(std::string_view text) {
+  return fmt::format("{:016x}", std::hash<std::string_view>{}(text));
+}
+
 std::string format_bytes(Index bytes) {
   constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB"};
   auto value = static_cast<double>(bytes);

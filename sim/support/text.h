@@ -25,6 +25,9 @@ std::string suggest(std::string_view name, const std::vector<std::string>& known
 /// The position of `name` in `known`, in any letter case. Refuses an unknown `what`.
 int find_name(std::string_view what, std::string_view name, const std::vector<std::string>& known);
 
+/// Sixteen hex digits that stand for the text. They tell a change, but not a forgery.
+std::string digest(std::string_view text);
+
 /// 1536 is "1.5 KiB".
 std::string format_bytes(Index bytes);
 

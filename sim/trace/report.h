@@ -36,6 +36,7 @@ struct Report {
   std::string chip;
   std::vector<std::pair<std::string, ParamValue>> params;
   std::string tile_text;
+  std::string problem;    // the tensors' names, dtypes and shapes
   bool finished = false;  // every core ran to its end, even if faults were found
   std::optional<bool> verified;
   Cycles cycles = 0;  // launch included

@@ -9,6 +9,8 @@ namespace cubesim::cli {
 using Arguments = std::vector<std::string>;
 
 int run_command(const Arguments& arguments);
+int sweep_command(const Arguments& arguments);
+int tune_command(const Arguments& arguments);
 int new_command(const Arguments& arguments);
 int list_command(const Arguments& arguments);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstdlib>
 
 #include "cubesim/sim/support/crash_trap.h"
@@ -9,6 +10,7 @@
 #include "cubesim/sim/support/text.h"
 #include "cubesim/sim/trace/report.h"
 #include "cubesim/tools/cli/commands.h"
+#include "cubesim/tools/sweep/worker_pool.h"
 
 namespace cubesim::cli {
 namespace {
@@ -23,6 +25,10 @@ struct Command {
 constexpr std::array kCommands{
     Command{"run", "KERNEL|RUN.yaml|KERNEL.cpp [OPTION]...",
             "simulate a kernel: its outputs, its time and its faults", run_command},
+    Command{"sweep", "SWEEP.yaml [OPTION]...",
+            "run a kernel over a space of parameters and chips, into a CSV", sweep_command},
+    Command{"tune", "KERNEL|KERNEL.cpp [OPTION]...",
+            "find a kernel's fastest tiling for one problem", tune_command},
     Command{"new", "NAME", "write NAME.cpp, a working kernel to start from", new_command},
     Command{"list", "[kernels|chips]", "show the stock kernels and chips", list_command},
 };
@@ -50,7 +56,8 @@ int dispatch(Arguments arguments) {
     return 0;
   }
   const bool wants_help = arguments[0] == "--help" || arguments[0] == "help";
-  if (wants_help || (arguments[0] != "run" && arguments.back() == "--help")) {
+  if (wants_help ||
+      ((arguments[0] == "new" || arguments[0] == "list") && arguments.back() == "--help")) {
     print_usage(stdout);
     return 0;
   }
@@ -72,6 +79,9 @@ int main(int argc, char** argv) {
     if (std::fflush(stdout) != 0)
       throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
     return status;
+  } catch (const cubesim::sweep::Interrupted&) {
+    std::fputs("interrupted; a sweep resumes with the same command\n", stderr);
+    return 128 + SIGINT;
   } catch (const std::bad_alloc&) {
     std::fputs("error: the host is out of memory\n", stderr);
   } catch (const std::exception& error) {

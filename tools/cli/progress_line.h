@@ -15,9 +15,13 @@ class ProgressLine {
   ~ProgressLine();
 
   void show(const RunProgress& progress);
+  /// For points of a sweep.
+  void show(Index done, Index total);
 
  private:
   using Clock = std::chrono::steady_clock;
+  bool is_due(bool at_once);
+  void print(const std::string& text, double fraction) const;
   Clock::time_point start_ = Clock::now();
   Clock::time_point last_shown_ = start_;
 };

@@ -8,10 +8,6 @@ namespace {
 constexpr std::string_view kUsage =
     "usage: cubesim run KERNEL|RUN.yaml|KERNEL.cpp [--PARAMETER VALUE]... [OPTION]...";
 
-bool has_flag(const Arguments& arguments, std::string_view flag) {
-  return std::ranges::find(arguments, flag) != arguments.end();
-}
-
 int print_report(const Report& report, bool as_json) {
   constexpr std::size_t kMaxShown = 20;
   for (std::size_t i = 0; i < std::min(report.diagnostics.size(), kMaxShown); ++i) {
@@ -50,7 +46,7 @@ void run_or_help(const Arguments& arguments, std::optional<Report>& report) {
   apply_flags(arguments, *kernel.create(), request);
   report->chip = request.options.chip;
   ProgressLine line;
-  report = run(kernel, request, [&](const RunProgress& progress) { line.show(progress); });
+  report = Runner().run(kernel, request, [&](const RunProgress& progress) { line.show(progress); });
 }
 
 }  // namespace

@@ -34,14 +34,23 @@ void add_flags(po::options_description& flags, const Parameters& parameters,
   }
 }
 
-po::options_description all_flags(const Parameters* kernel) {
-  constexpr unsigned kWidth = 110;
-  po::options_description common("Options", kWidth);
+constexpr unsigned kWidth = 110;
+
+po::options_description own_flags(const Parameters* own) {
+  po::options_description flags("Options", kWidth);
+  if (own != nullptr) add_flags(flags, *own, true);
+  return flags;
+}
+
+po::options_description all_flags(const Parameters* kernel, const Parameters* command = nullptr) {
+  po::options_description common = own_flags(command);
   add_flags(common, RunOptions{}, true);
   common.add_options()("in", po::value<std::string>()->value_name("NAME=FILE"),
                        "read an input from a .npy or .bin file");
   common.add_options()("out", po::value<std::string>()->value_name("NAME=FILE"),
                        "write an output to a .npy or .bin file");
+  common.add_options()("chip.*", po::value<std::string>()->value_name("VALUE"),
+                       "change a value of the profile, as in --chip.l2.bytes");
   common.add_options()("json", "print the report as JSON")("help", "show this");
   po::options_description all(kWidth);
   if (kernel != nullptr) {
@@ -49,7 +58,7 @@ po::options_description all_flags(const Parameters* kernel) {
     add_flags(own, *kernel, false);
     for (const auto& flag : own.options()) {
       if (common.find_nothrow(flag->long_name(), false, true) == nullptr) continue;
-      refuse("the kernel's parameter '{}' has the name of an option of 'cubesim run'; rename it",
+      refuse("the kernel's parameter '{}' has the name of an option of the command; rename it",
              flag->long_name());
     }
     all.add(own);
@@ -90,51 +99,81 @@ Setting parse_file_flag(const po::option& flag) {
   refuse("unknown flag '--{}'; {}", flag, suggest("--" + flag, known));
 }
 
+// Refuses unknown and repeated flags. Returns the one argument that is not a flag.
+template <class Visit>
+std::optional<std::string> for_each_flag(const Arguments& arguments,
+                                         const po::options_description& flags, Visit visit) {
+  std::optional<std::string> subject;
+  std::set<std::string> seen;
+  for (const po::option& option : parse(arguments, flags)) {
+    const std::string& key = option.string_key;
+    if (option.unregistered) refuse_unknown(key, flags);
+    if (key.empty()) {
+      if (subject) refuse("unexpected argument '{}'; flags start with --", option.value.at(0));
+      subject = option.value.at(0);
+      continue;
+    }
+    const std::string what =
+        key == "in" || key == "out" ? key + " " + parse_file_flag(option).key : key;
+    if (!seen.insert(what).second) refuse("--{} is given twice", what);
+    visit(option, Setting{"--" + key, option.value.empty() ? "true" : option.value[0]});
+  }
+  return subject;
+}
+
+std::string describe(const po::options_description& flags) {
+  std::ostringstream text;
+  text << flags;
+  return text.str();
+}
+
 }  // namespace
 
-std::optional<std::string> find_subject(const Arguments& arguments) {
+bool has_flag(const Arguments& arguments, std::string_view flag) {
+  return std::ranges::find(arguments, flag) != arguments.end();
+}
+
+std::optional<std::string> find_subject(const Arguments& arguments, const Parameters* own) {
   bool is_a_value = false;  // of a flag that only the kernel knows
-  for (const po::option& option : parse(arguments, all_flags(nullptr))) {
+  for (const po::option& option : parse(arguments, all_flags(nullptr, own))) {
     if (option.string_key.empty() && !is_a_value) return option.value.at(0);
     is_a_value = option.unregistered && option.value.empty();
   }
   return std::nullopt;
 }
 
-void apply_flags(const Arguments& arguments, const Parameters& kernel, RunRequest& request) {
-  const po::options_description flags = all_flags(&kernel);
+void apply_flags(const Arguments& arguments, const Parameters& kernel, RunRequest& request,
+                 Parameters* own) {
   const po::options_description common = all_flags(nullptr);
-  std::set<std::string> seen;
-  const auto once = [&](const std::string& what) {
-    if (!seen.insert(what).second) refuse("--{} is given twice", what);
-  };
-  bool has_subject = false;
-  for (const po::option& option : parse(arguments, flags)) {
-    const std::string& key = option.string_key;
-    if (option.unregistered) refuse_unknown(key, flags);
-    if (key.empty()) {
-      if (std::exchange(has_subject, true))
-        refuse("unexpected argument '{}'; flags start with --", option.value.at(0));
-    } else if (key == "in" || key == "out") {
-      const Setting& file =
-          (key == "in" ? request.inputs : request.outputs).emplace_back(parse_file_flag(option));
-      once(key + " " + file.key);
-    } else if (key != "json") {
-      once(key);
-      const Setting setting{"--" + key, option.value.empty() ? "true" : option.value[0]};
-      if (common.find_nothrow(key, false) != nullptr) {
-        request.options.set(setting);
-      } else {
-        request.params.push_back(setting);
-      }
-    }
-  }
+  const po::options_description commands = own_flags(own);
+  for_each_flag(
+      arguments, all_flags(&kernel, own), [&](const po::option& option, const Setting& setting) {
+        const std::string& key = option.string_key;
+        if (key == "in" || key == "out") {
+          (key == "in" ? request.inputs : request.outputs).push_back(parse_file_flag(option));
+        } else if (canonical_key(key).starts_with(kChipPrefix)) {
+          request.chip_overrides.push_back(
+              {canonical_key(key).substr(kChipPrefix.size()), setting.value});
+        } else if (commands.find_nothrow(key, false) != nullptr) {
+          own->set(setting);
+        } else if (common.find_nothrow(key, false) == nullptr) {
+          request.params.push_back(setting);
+        } else if (key != "json") {
+          request.options.set(setting);
+        }
+      });
 }
 
-std::string describe_flags(const Parameters* kernel) {
-  std::ostringstream text;
-  text << all_flags(kernel);
-  return text.str();
+std::string describe_flags(const Parameters* kernel, const Parameters* own) {
+  return describe(all_flags(kernel, own));
 }
+
+std::optional<std::string> apply_own_flags(const Arguments& arguments, Parameters& own) {
+  return for_each_flag(
+      arguments, own_flags(&own),
+      [&](const po::option& /*option*/, const Setting& setting) { own.set(setting); });
+}
+
+std::string describe_own_flags(const Parameters& own) { return describe(own_flags(&own)); }
 
 }  // namespace cubesim::cli

@@ -7,13 +7,23 @@
 
 namespace cubesim::cli {
 
-/// The argument that names the kernel or the run file, wherever it stands among the flags.
-std::optional<std::string> find_subject(const Arguments& arguments);
+bool has_flag(const Arguments& arguments, std::string_view flag);
 
-/// Puts the flags on top of what `request` holds. The kernel's parameters are flags too.
-void apply_flags(const Arguments& arguments, const Parameters& kernel, RunRequest& request);
+/// The argument that names the kernel or the run file, wherever it stands among the flags. `own`
+/// are a command's flags beside those of `run`.
+std::optional<std::string> find_subject(const Arguments& arguments,
+                                        const Parameters* own = nullptr);
+
+/// Puts the flags on top of what `request` holds. The kernel's parameters are flags too, and so are
+/// the profile's values, as in `--chip.l2.bytes`.
+void apply_flags(const Arguments& arguments, const Parameters& kernel, RunRequest& request,
+                 Parameters* own = nullptr);
 
 /// The flags of `run`, with those of a kernel if there is one.
-std::string describe_flags(const Parameters* kernel);
+std::string describe_flags(const Parameters* kernel, const Parameters* own = nullptr);
+
+/// For a command that has only flags of its own. Returns its one other argument.
+std::optional<std::string> apply_own_flags(const Arguments& arguments, Parameters& own);
+std::string describe_own_flags(const Parameters& own);
 
 }  // namespace cubesim::cli

@@ -26,15 +26,6 @@ std::string environment(const char* name, std::string fallback = "") {
   return value != nullptr && *value != '\0' ? value : std::move(fallback);
 }
 
-std::string digest(std::string_view text) {
-  return fmt::format("{:016x}", std::hash<std::string_view>{}(text));
-}
-
-std::string read_whole(const std::string& path) {
-  InputFile file(path);
-  return file.read_text(file.remaining());
-}
-
 fs::path own_library() {
   Dl_info info{};
   dladdr(reinterpret_cast<void*>(&compile_kernel), &info);
@@ -109,7 +100,7 @@ Words parse_dependencies(std::string_view rule) {
 std::string library_name(const Words& files) {
   std::string digests;
   for (const std::string& file : files)
-    digests += fs::exists(file) ? digest(read_whole(file)) : "gone";
+    digests += fs::exists(file) ? digest(read_whole_file(file)) : "gone";
   return digest(digests) + ".so";
 }
 
@@ -132,7 +123,7 @@ fs::path compile(const std::string& source, Words command, const fs::path& entry
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const auto started = fs::file_time_type::clock::now();
     if (!succeeds(command)) refuse("{} does not compile", source);
-    const Words files = parse_dependencies(read_whole(rule.path));
+    const Words files = parse_dependencies(read_whole_file(rule.path));
     fs::path result = entry / library_name(files);
     // A file that was saved meanwhile would give its new name to its old code.
     const auto was_saved = [&](const std::string& file) {
@@ -152,6 +143,10 @@ fs::path compile(const std::string& source, Words command, const fs::path& entry
 
 }  // namespace
 
+std::string library_stamp() {
+  return std::to_string(fs::last_write_time(own_library()).time_since_epoch().count());
+}
+
 std::string compile_kernel(const std::string& path) try {
   const InputFile must_exist(path);
   const fs::path library = own_library();
@@ -159,12 +154,11 @@ std::string compile_kernel(const std::string& path) try {
   // Relative paths, in the command and in the make rule, start at the working folder.
   const fs::path entry =
       cache_folder() / digest(fmt::format("{}\n{}\n{}\n{}", fs::current_path().string(), path,
-                                          fmt::join(command, "\n"),
-                                          fs::last_write_time(library).time_since_epoch().count()));
+                                          fmt::join(command, "\n"), library_stamp()));
   fs::create_directories(entry);
   if (fs::exists(entry / "sources.d")) {
     const fs::path cached =
-        entry / library_name(parse_dependencies(read_whole(entry / "sources.d")));
+        entry / library_name(parse_dependencies(read_whole_file(entry / "sources.d")));
     if (fs::exists(cached)) return cached;
   }
   return compile(path, command, entry);

@@ -13,4 +13,7 @@ namespace cubesim {
 /// unchanged.
 std::string compile_kernel(const std::string& path);
 
+/// Changes when cubesim itself is built or installed anew.
+std::string library_stamp();
+
 }  // namespace cubesim

@@ -19,9 +19,10 @@ void read_files(const YamlNode& node, const std::string& path, std::vector<Setti
   }
 }
 
-void read_option(const YamlNode& node, const std::string& path, RunOptions& options) {
+void read_option(const YamlNode& node, const std::string& path, RunOptions& options,
+                 std::vector<std::string> keys) {
   const std::string key = canonical_key(node.key);
-  std::vector<std::string> keys{"kernel", "params", "inputs", "outputs"};
+  keys.insert(keys.end(), {"kernel", "params", "inputs", "outputs"});
   for (const Parameter* option : options.parameters()) keys.push_back(option->name());
   if (std::ranges::find(keys, key) == keys.end())
     refuse("{}unknown key '{}'; {}", node.prefix(), node.key, suggest(node.key, keys));
@@ -36,6 +37,15 @@ void read_option(const YamlNode& node, const std::string& path, RunOptions& opti
 
 void read_run_file(const std::string& path, RunRequest& request) {
   const YamlNode file = load_yaml(path);
+  for (const YamlNode& node : file.entries()) {
+    if (canonical_key(node.key) == "sweep")
+      refuse("{}this is a sweep file; run it with 'cubesim sweep'", node.prefix());
+  }
+  read_run_keys(file, path, request, {});
+}
+
+void read_run_keys(const YamlNode& file, const std::string& path, RunRequest& request,
+                   const std::vector<std::string>& others) {
   request.kernel = {};
   for (const YamlNode& node : file.entries()) {
     const std::string key = canonical_key(node.key);
@@ -46,8 +56,8 @@ void read_run_file(const std::string& path, RunRequest& request) {
       for (const YamlNode& param : node.entries()) request.params.push_back(param.scalar());
     } else if (key == "inputs" || key == "outputs") {
       read_files(node, path, key == "inputs" ? request.inputs : request.outputs);
-    } else {
-      read_option(node, path, request.options);
+    } else if (std::ranges::find(others, key) == others.end()) {
+      read_option(node, path, request.options, others);
     }
   }
   if (request.kernel.value.empty()) refuse("{}: the key 'kernel' is missing", path);

@@ -5,6 +5,7 @@
 
 #include "cubesim/sim/api/plan.h"
 #include "cubesim/sim/config/parameter.h"
+#include "cubesim/sim/config/yaml.h"
 
 namespace cubesim {
 
@@ -34,6 +35,9 @@ struct RunOptions final : Parameters {
                            "write a Chrome trace to this file (.json or .json.gz)"};
 };
 
+/// Before a key of the profile, in a flag or a sweep.
+inline constexpr std::string_view kChipPrefix = "chip.";
+
 /// One run, as flags and run files describe it.
 struct RunRequest {
   Setting kernel;  // a kernel's name or a .cpp file
@@ -41,10 +45,14 @@ struct RunRequest {
   RunOptions options{};
   std::vector<Setting> inputs{};  // a tensor's name and its file; a later one replaces an earlier
   std::vector<Setting> outputs{};
+  std::vector<Setting> chip_overrides{};  // values of the profile, such as `l2.bytes`
 };
 
 /// Adds what a run file says to `request`. Paths in it are relative to its folder.
 void read_run_file(const std::string& path, RunRequest& request);
+/// The same from a file that is already loaded, in which `others` are keys for the caller.
+void read_run_keys(const YamlNode& file, const std::string& path, RunRequest& request,
+                   const std::vector<std::string>& others);
 
 bool is_run_file(std::string_view path);
 bool is_kernel_source(std::string_view path);

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "cubesim/models/device.h"
 #include "cubesim/models/kernel_call.h"
 #include "cubesim/sim/data/host_gemm.h"
 #include "cubesim/sim/data/random.h"
@@ -90,23 +89,41 @@ KernelInfo resolve_kernel(const Setting& name_or_file) {
   }
 }
 
-Report run(const KernelInfo& info, const RunRequest& request,
-           const std::function<void(const RunProgress&)>& on_progress) {
-  const RunOptions& options = request.options;
-  const std::unique_ptr<Kernel> kernel = info.create();
-  for (const Setting& param : request.params) kernel->set(param);
-  Device device(load_chip(options.chip),
-                {.timing_only = options.timing_only, .threads = static_cast<int>(options.threads)});
-
-  const Files inputs = by_name(request.inputs, "input");
-  const Files outputs = by_name(request.outputs, "output");
+Plan plan_kernel(Kernel& kernel, const Chip& chip, const RunRequest& request) {
+  for (const Setting& param : request.params) kernel.set(param);
   Plan::Given given;
-  for (const auto& entry : inputs) {
+  for (const auto& entry : by_name(request.inputs, "input")) {
     given[entry.first] = entry.second.blame([&] { return peek_tensor_file(entry.second.value); });
   }
+  return kernel.make_plan(chip, std::move(given));
+}
+
+Device& Runner::device_for(const RunRequest& request) {
+  const RunOptions& options = request.options;
+  std::string description =
+      fmt::format("{}\n{} {}", *options.chip, *options.timing_only, *options.threads);
+  for (const Setting& value : request.chip_overrides)
+    description += fmt::format("\n{}={}", value.key, value.value);
+  if (!device_ || description != device_description_) {
+    device_.emplace(load_chip(options.chip, request.chip_overrides),
+                    Device::Options{.timing_only = options.timing_only,
+                                    .threads = static_cast<int>(options.threads)});
+    device_description_ = std::move(description);
+  }
+  device_->reset();
+  return *device_;
+}
+
+Report Runner::run(const KernelInfo& info, const RunRequest& request,
+                   const std::function<void(const RunProgress&)>& on_progress) {
+  const RunOptions& options = request.options;
+  const std::unique_ptr<Kernel> kernel = info.create();
+  Device& device = device_for(request);
+  const Files inputs = by_name(request.inputs, "input");
+  const Files outputs = by_name(request.outputs, "output");
   std::optional<Plan> planned;
-  if (auto fault = call_kernel("plan()",
-                               [&] { planned.emplace(kernel->make_plan(device.chip(), given)); })) {
+  if (auto fault = call_kernel(
+          "plan()", [&] { planned.emplace(plan_kernel(*kernel, device.chip(), request)); })) {
     Report report;
     report.kernel = info.name;
     report.chip = device.chip().name;

@@ -2,8 +2,7 @@
 
 #include <functional>
 
-#include "cubesim/sim/api/kernel.h"
-#include "cubesim/sim/trace/report.h"
+#include "cubesim/models/device.h"
 #include "cubesim/tools/runner/request.h"
 
 namespace cubesim {
@@ -19,9 +18,22 @@ struct RunProgress {
 /// A stock kernel, or one compiled from a .cpp file.
 KernelInfo resolve_kernel(const Setting& name_or_file);
 
-/// Runs a kernel from start to end: reads or generates its inputs, simulates it, verifies it and
-/// writes the files. A bad request throws RequestError before anything is simulated or replaced.
-Report run(const KernelInfo& info, const RunRequest& request,
-           const std::function<void(const RunProgress&)>& on_progress = {});
+/// Sets a kernel's parameters, and plans it for the input files.
+Plan plan_kernel(Kernel& kernel, const Chip& chip, const RunRequest& request);
+
+/// Runs kernels, and keeps its device for as long as they ask for the same chip.
+class Runner {
+ public:
+  /// From start to end: reads or generates the inputs, simulates, verifies and writes the files.
+  /// A bad request throws RequestError before anything is simulated or replaced.
+  Report run(const KernelInfo& info, const RunRequest& request,
+             const std::function<void(const RunProgress&)>& on_progress = {});
+
+ private:
+  Device& device_for(const RunRequest& request);
+
+  std::optional<Device> device_;
+  std::string device_description_;
+};
 
 }  // namespace cubesim

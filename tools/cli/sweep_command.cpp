@@ -1,0 +1,72 @@
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "cubesim/sim/support/parallel.h"
+#include "cubesim/sim/trace/json.h"
+#include "cubesim/tools/cli/progress_line.h"
+#include "cubesim/tools/cli/run_flags.h"
+#include "cubesim/tools/sweep/sweep.h"
+
+namespace cubesim::cli {
+namespace {
+
+using Status = sweep::Row::Status;
+constexpr std::string_view kUsage = "usage: cubesim sweep SWEEP.yaml [OPTION]...";
+
+struct SweepFlags final : Parameters {
+  SweepFlags() = default;
+  Param<std::string> output{*this, "output", kAuto,
+                            "the CSV to write (default: the sweep's name, in this folder)"};
+  Param<Index> jobs{
+      *this, "jobs", kAuto, "worker processes (default: one for each processor)", {1, 1024}};
+  Param<bool> overwrite{*this, "overwrite", false, "replace a CSV that this sweep did not write"};
+  Param<bool> no_verify{*this, "no_verify", false, "do not run the winners again with their data"};
+  Param<bool> json{*this, "json", false, "print the counts and the winners' reports as JSON"};
+};
+
+std::string to_json(const sweep::Results& results, const std::string& output) {
+  std::string text = fmt::format(R"({{"format": 1, "output": {}, "points": {})",
+                                 json_string(output), results.entries().size());
+  for (const Status status : {Status::ok, Status::invalid, Status::fault, Status::crashed}) {
+    text += fmt::format(R"(, "{}": {})", name(status), results.count(status));
+  }
+  std::vector<std::string> reports;
+  for (const sweep::Results::Problem& problem : results.problems()) {
+    if (problem.winner) reports.push_back(problem.winner->report);
+  }
+  return text + fmt::format(",\n\"winners\": [{}]}}\n", fmt::join(reports, ", "));
+}
+
+}  // namespace
+
+int sweep_command(const Arguments& arguments) {
+  SweepFlags flags;
+  if (has_flag(arguments, "--help")) {
+    fmt::print("{}\n\n{}", kUsage, describe_own_flags(flags));
+    return 0;
+  }
+  const std::optional<std::string> path = apply_own_flags(arguments, flags);
+  if (!path) refuse("name a sweep file\n{}", kUsage);
+  flags.output.default_to(std::filesystem::path(*path).stem().string() + ".csv");
+  flags.jobs.default_to(host_threads());
+
+  sweep::Sweep sweep(*path);
+  const sweep::Results results = [&] {
+    ProgressLine line;
+    return sweep.run({flags.output, static_cast<int>(flags.jobs), flags.overwrite, !flags.no_verify,
+                      [&](Index done, Index total) { line.show(done, total); }});
+  }();
+  if (sweep.resumed() > 0)
+    fmt::print(stderr, "{} points were kept from an earlier run\n", sweep.resumed());
+  if (flags.json) {
+    fmt::print("{}", to_json(results, flags.output));
+  } else {
+    fmt::print("{}\nEvery point is in {}\n",
+               results.summary(sweep.study(), sweep.space().varying()), *flags.output);
+  }
+  if (results.exit_status() != 0) fmt::print(stderr, "error: {}\n", results.failure());
+  return results.exit_status();
+}
+
+}  // namespace cubesim::cli
