@@ -14,7 +14,7 @@ struct Baseline {
 struct Case {
   std::string_view name;
   /// What follows `cubesim run`, the kernel first. NAME.cpp is made by `cubesim new NAME`, and is
-  /// edited before each run.
+  /// edited before each run. With `tune` first, it is what follows `cubesim`.
   std::string_view arguments;
   Baseline baseline;
 };
@@ -63,6 +63,8 @@ inline constexpr auto kCases = std::to_array<Case>({
     {"skinny", "matmul --m 1 --n 4096 --k 4096 --no-verify --threads 1", k1024},
     {"tiny_64", "matmul --m 64 --n 64 --k 64", k1024},
     {"edit_to_result", "edited.cpp", k1024},
+    {"tune_basic", "tune --space basic --m 256 --n 512 --k 1024 --jobs 2", k1024},
+    {"tune_4096", "tune matmul --m 4096 --n 4096 --k 4096 --jobs 2", k1024},
 });
 
 }  // namespace cubesim::bench

@@ -96,7 +96,7 @@ int main(int argc, char** argv) {
   benchmark::AddCustomContext("cubesim_simd", std::string(name(cubesim::simd_target)));
   for (const Case& run : kCases) {
     add(run, "process", measure_process);
-    if (!compiles_kernel(run)) add(run, "device", measure_device);
+    if (!needs_command(run)) add(run, "device", measure_device);
   }
   const bool any_ran = benchmark::RunSpecifiedBenchmarks() > 0;
   return any_ran && !any_failed ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -51,6 +51,9 @@ cli::Arguments words(std::string_view text) {
 
 std::string kernel_of(const Case& run) { return words(run.arguments).front(); }
 
+bool compiles_kernel(const Case& run) { return is_kernel_source(kernel_of(run)); }
+bool is_tuning(const Case& run) { return run.arguments.starts_with("tune "); }
+
 Sample run_command(std::string_view arguments) {
   cli::Arguments command = words(fmt::format("cubesim {}", arguments));
   std::vector<char*> argv;
@@ -84,7 +87,7 @@ Device::Bindings make_tensors(Device& device, const Plan& plan, const RunOptions
 
 }  // namespace
 
-bool compiles_kernel(const Case& run) { return is_kernel_source(kernel_of(run)); }
+bool needs_command(const Case& run) { return compiles_kernel(run) || is_tuning(run); }
 
 Sample measure_baseline(Baseline baseline) {
   if (baseline.is_add()) return in_child([&] { return time_add(baseline.m); });
@@ -102,6 +105,7 @@ Sample measure_baseline(Baseline baseline) {
 }
 
 Sample measure_process(const Case& run) {
+  if (is_tuning(run)) return run_command(run.arguments);
   if (compiles_kernel(run)) edit_kernel(kernel_of(run));
   Sample sample = run_command(fmt::format("run {} --json", run.arguments));
   sample.instructions = nlohmann::json::parse(std::ifstream(kCommandOutput)).at("instructions");

@@ -95,7 +95,7 @@ Setting parse_file_flag(const po::option& flag) {
 
 [[noreturn]] void refuse_unknown(const std::string& flag, const po::options_description& flags) {
   std::vector<std::string> known;
-  for (const auto& each : flags.options()) known.push_back("--" + each->long_name());
+  for (const auto& each : flags.options()) known.push_back(fmt::format("--{}", each->long_name()));
   refuse("unknown flag '--{}'; {}", flag, suggest("--" + flag, known));
 }
 

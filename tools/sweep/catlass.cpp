@@ -34,8 +34,9 @@ std::string describe(const CubeProblem& problem, const CubeTile& tile, const std
 bool fits(const CubeTile& tile, const CubeProblem& problem, const Chip& chip) {
   const Index a = 2 * tile.m[0] * size_of(problem.a.dtype);
   const Index b = 2 * tile.n[0] * size_of(problem.b.dtype);
-  return (a + b) * tile.k[1] <= chip.buffers[L1] && a * tile.k[0] <= chip.buffers[L0A] &&
-         b * tile.k[0] <= chip.buffers[L0B] && 4 * tile.m[0] * tile.n[0] <= chip.buffers[L0C];
+  return tile.k[0] <= tile.k[1] && (a + b) * tile.k[1] <= chip.buffers[L1] &&
+         a * tile.k[0] <= chip.buffers[L0A] && b * tile.k[0] <= chip.buffers[L0B] &&
+         4 * tile.m[0] * tile.n[0] <= chip.buffers[L0C];
 }
 
 bool obeys_rules(const CubeTile& tile, const CubeProblem& problem, const Chip& chip) try {
@@ -93,8 +94,8 @@ std::map<Index, Case> cases_of(const Results& results, Index device) {
 
 }  // namespace
 
-Candidates basic_space(const Chip& chip, const CubeProblem& problem, const std::string& filter) {
-  constexpr Index kStep = 16;
+Candidates basic_space(const Chip& chip, const CubeProblem& problem, const std::string& filter,
+                       const Grid& grid) {
   Candidates candidates;
   const auto consider = [&](const CubeTile& tile) {
     if (!fits(tile, problem, chip) ||
@@ -116,10 +117,11 @@ Candidates basic_space(const Chip& chip, const CubeProblem& problem, const std::
       point.push_back({key, std::to_string(value)});
     }
   };
-  for (Index m = 32; m <= 128; m += kStep) {
-    for (Index n = 128; n <= 256; n += kStep) {
-      for (Index l1_k = 128; l1_k <= 256; l1_k += kStep) {
-        for (Index l0_k = 32; l0_k <= 64; l0_k += kStep) consider({{m, m}, {l0_k, l1_k}, {n, n}});
+  for (Index m = grid.m.first; m <= grid.m.last; m += grid.step) {
+    for (Index n = grid.n.first; n <= grid.n.last; n += grid.step) {
+      for (Index l1_k = grid.l1_k.first; l1_k <= grid.l1_k.last; l1_k += grid.step) {
+        for (Index l0_k = grid.l0_k.first; l0_k <= grid.l0_k.last; l0_k += grid.step)
+          consider({{m, m}, {l0_k, l1_k}, {n, n}});
       }
     }
   }

@@ -55,7 +55,7 @@ Journal::File::~File() {
 Journal::Journal(const std::string& csv_path, const Identity& identity, bool overwrite) {
   const fs::path csv(csv_path);
   if (fs::exists(csv) && !fs::is_regular_file(csv)) return;  // A pipe or a device keeps nothing.
-  path_ = csv.parent_path() / ("." + csv.filename().string() + ".journal");
+  path_ = csv.parent_path() / fmt::format(".{}.journal", csv.filename().string());
   Contents old(path_);
   const std::string owner = digest(identity.owner);
   const bool is_same = old.fingerprint == identity.fingerprint;

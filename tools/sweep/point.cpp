@@ -70,7 +70,7 @@ std::string Study::command(const Point& point) const {
                        : key.size() == 1            ? key
                                                     : canonical_key(key);
     if (!key.starts_with(kChipPrefix)) std::ranges::replace(flag, '_', '-');
-    text += " " + shell_word("--" + flag) + " " + shell_word(value);
+    text += fmt::format(" {} {}", shell_word("--" + flag), shell_word(value));
   };
   add("chip", request.options.chip);
   for (const Setting& value : request.chip_overrides)
