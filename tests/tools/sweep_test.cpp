@@ -218,7 +218,7 @@ TEST(Tune, TheSearchComesWithinOnePercentOfRunningEveryPoint) {
   const auto best = [&](const std::string& space) {
     const Outcome run = work.cubesim(
         "tune matmul --json --m 40 --n 100 --k 200 --order linear --shuffle-k false --preload "
-        "false --l0c-stages 1 --l0-stages 2 --space " +
+        "false --l0c-stages 1 --l0-stages 2 --cores 8 --space " +
         space);
     EXPECT_EQ(run.status, 0) << run.err;
     return nlohmann::json::parse(run.out)["time_us"].get<double>();
