@@ -179,6 +179,8 @@ TEST(Sweep, BadInputNamesTheLineAndTheCauseBeforeAnythingRuns) {
   }
   work.write("s.yaml", "kernel: matmul\nsweep: {m: {from: 1, to: 9000}, n: {from: 1, to: 9000}}\n");
   EXPECT_THAT(work.cubesim("sweep s.yaml").err, HasSubstr("81000000 points"));
+  work.write("s.yaml", "kernel: matmul\nsweep: {m: {from: 1, to: 1000001}}\n");
+  EXPECT_THAT(work.cubesim("sweep s.yaml").err, HasSubstr("1000001 points to run"));
   EXPECT_FALSE(work.has("s.csv"));
 }
 

@@ -25,14 +25,14 @@ Point point_at(const SearchSpace& space, const Place& place) {
 
 std::vector<Results::Entry> run_tasks(Index count, const std::function<Task(Index)>& task_at,
                                       WorkerPool& pool, const OnProgress& on_progress) {
-  std::vector<Results::Entry> entries(count);
+  std::vector<Results::Entry> entries;
   Index next = 0;
-  Index done = 0;
   pool.run([&] { return next < count ? std::optional(task_at(next++)) : std::nullopt; },
            [&](const Task& task, Row row) {
-             entries[task.number] = {task.number, task.point, std::move(row)};
-             on_progress(++done, count);
+             entries.push_back({task.number, task.point, std::move(row)});
+             on_progress(std::ssize(entries), count);
            });
+  std::ranges::sort(entries, {}, &Results::Entry::number);
   return entries;
 }
 
@@ -132,9 +132,9 @@ std::vector<Results::Entry> run_all(const std::vector<Point>& points, WorkerPool
 
 std::vector<Results::Entry> search(const SearchSpace& space, bool exhaustive, WorkerPool& pool,
                                    const OnProgress& on_progress) {
-  if (exhaustive && space.size() > Space::kMaxPoints) {
+  if (exhaustive && space.size() > Space::kMaxRuns) {
     refuse("the space has {:.0f} points, and the limit is {}; fix some of its parameters",
-           space.size(), Space::kMaxPoints);
+           space.size(), Space::kMaxRuns);
   }
   if (exhaustive || space.size() <= kSmallSpace) {
     const auto task_at = [&](Index number) {

@@ -13,6 +13,8 @@ namespace cubesim::sweep {
 class Space {
  public:
   static constexpr Index kMaxPoints = 10'000'000;
+  /// Of those, the most to run: each finished point holds a few KiB until the CSV is written.
+  static constexpr Index kMaxRuns = 1'000'000;
 
   /// From the keys `sweep`, `derive` and `where` of `file`, which was read from `path`.
   Space(const YamlNode& file, const std::string& path, const Study& study);

@@ -60,6 +60,10 @@ Results Sweep::run(const Options& options) {
   Index total = 0;
   for (Index number = 0; number < space_.size(); ++number) total += space_.keeps(number) ? 1 : 0;
   if (total == 0) refuse("{}: 'where' keeps none of the {} points", path_, space_.size());
+  if (total > Space::kMaxRuns) {
+    refuse("{}: the sweep has {} points to run, and the limit is {}", path_, total,
+           Space::kMaxRuns);
+  }
 
   WorkerPool pool(study_, options.jobs);
   Index next = 0;
