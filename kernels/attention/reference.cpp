@@ -45,7 +45,7 @@ void verify_matrix(const Job& job, Verifier& host, Index matrix) {
 
   const auto [relative, absolute] = weight_rounding(job.o.dtype());
   const auto additions =
-      static_cast<double>(ceil_div(count, job.tile_kv) * 4 + job.tile_kv / 8 + 32);
+      static_cast<double>(ceil_div(count, job.tile_kv) * 4 + ceil_div(job.tile_kv, 8) + 32);
   for (const Span band : Cuts(job.seq_q, std::clamp<Index>((1 << 19) / count, 1, 256))) {
     const Span rows{matrix * job.seq_q + band.begin, band.size};
     const Values q = read(host[job.q], rows);
@@ -59,7 +59,7 @@ void verify_matrix(const Job& job, Verifier& host, Index matrix) {
       double total = 0;
       for (Index j = 0; j < visible; ++j) total += row[j] = std::exp((row[j] - peak) * scale);
       for (Index j = 0; j < count; ++j) row[j] = j < visible ? row[j] / total : 0;
-      const double score_error = 0x1p-24 * static_cast<double>(depth / 16 + 20) *
+      const double score_error = 0x1p-24 * static_cast<double>(ceil_div(depth, 16) + 20) *
                                  norm(&q[i * depth], depth) * largest_key * scale;
       error[i] = relative + absolute * static_cast<double>(visible) / total + 2 * score_error +
                  0x1p-24 * additions;

@@ -42,7 +42,7 @@ Slots::Slots(Core& core, const ChannelPlan& plan, Where where)
       full_(core.buffers().take_cross_id(plan.name, where)),
       free_(core.buffers().take_cross_id(plan.name, where)) {}
 
-Slots::~Slots() {
+Slots::~Slots() {  // NOLINT(bugprone-exception-escape)
   for (Index i = 0; i < std::min(sent_, plan_.slots) && std::uncaught_exceptions() == 0; ++i) {
     // In the pipe of the earlier waits, or it could take their signals.
     core_.try_issue(core_.chip().sync.cross_wait_in_pipe ? sender_ : Pipe::S,

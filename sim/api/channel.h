@@ -41,7 +41,7 @@ class Slots {
   Slots(const Slots&) = delete;
   Slots& operator=(const Slots&) = delete;
   /// The sender takes the last "free" signals.
-  ~Slots();
+  ~Slots();  // NOLINT(bugprone-exception-escape): storing a CrossWait in an Op cannot throw
 
   /// Each makes `pipe` wait, and returns the slot; the other two follow the work of `pipe`.
   Index acquire(Pipe pipe, Where where);
