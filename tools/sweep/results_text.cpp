@@ -17,7 +17,7 @@ std::string csv_cell(const std::string& text) {
   double number = 0;
   const bool is_number = std::from_chars(text.data(), text.data() + text.size(), number).ptr ==
                          text.data() + text.size();
-  const std::string safe = !is_number && text.find_first_of("=+-@\t\r") == 0 ? "'" + text : text;
+  std::string safe = !is_number && text.find_first_of("=+-@\t\r") == 0 ? "'" + text : text;
   if (safe.find_first_of(",;\"\r\n\t") == std::string::npos) return safe;
   std::string quoted = "\"";
   for (const char letter : safe) quoted.append(letter == '"' ? 2 : 1, letter);
