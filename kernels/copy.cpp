@@ -88,14 +88,9 @@ class Copy final : public Kernel {
 
   template <class Visit>
   void for_each_tile(const Core& core, Visit visit) const {
-    const Cuts down(rows, tile_.rows);
-    const Cuts across(cols, tile_.cols);
-    const Span share = share_of(core, down.size() * across.size());
-    for (Index i = share.begin; i < share.end(); ++i) {
-      const Span some_rows = down[i / across.size()];
-      const Span some_cols = across[i % across.size()];
+    for_own_tiles(core, {rows, cols}, tile_, [&](Span some_rows, Span some_cols) {
       visit(x_.block(some_rows, some_cols), y_.block(some_rows, some_cols));
-    }
+    });
   }
 
   Param<DType> dtype{*this, "dtype", DType::fp16, "of the tensors"};

@@ -31,12 +31,7 @@ class TransposeKernel final : public VectorKernel {
   void run(Core& core) const override {
     Ring<UB> in(core, "x", stages, dtype, Capacity(tile_).skewed(), kToVector);
     Ring<UB> out(core, "y", stages, dtype, Capacity(tile_.transposed()).skewed(), kFromVector);
-    const Cuts down(rows, tile_.rows);
-    const Cuts across(cols, tile_.cols);
-    const Span share = share_of(core, down.size() * across.size());
-    for (Index i = share.begin; i < share.end(); ++i) {
-      const Span some_rows = down[i / across.size()];
-      const Span some_cols = across[i % across.size()];
+    for_own_tiles(core, {rows, cols}, tile_, [&](Span some_rows, Span some_cols) {
       in.push(x_.block(some_rows, some_cols));
       const TileView<UB>& square = in.front();
       vec::transpose(out.acquire(), square);
@@ -44,7 +39,7 @@ class TransposeKernel final : public VectorKernel {
       out.publish();
       store(y_.block(some_cols, some_rows), out.front());
       out.pop();
-    }
+    });
   }
 
   void verify(Verifier& host) const override { host.expect_same(y_, host[x_], true); }

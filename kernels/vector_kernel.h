@@ -48,4 +48,14 @@ inline Span share_of(const Core& core, Index extent, Index unit = 1) {
   return {edge(core.block()), edge(core.block() + 1) - edge(core.block())};
 }
 
+/// Visits the rows and columns of each tile in one core's share of a matrix, row by row.
+template <class Visit>
+void for_own_tiles(const Core& core, Shape matrix, Shape tile, Visit visit) {
+  const Cuts down(matrix.rows, tile.rows);
+  const Cuts across(matrix.cols, tile.cols);
+  const Span share = share_of(core, down.size() * across.size());
+  for (Index i = share.begin; i < share.end(); ++i)
+    visit(down[i / across.size()], across[i % across.size()]);
+}
+
 }  // namespace cubesim
