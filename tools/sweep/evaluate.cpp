@@ -37,8 +37,6 @@ Row evaluate(Runner& runner, const Study& study, const Task& task,
              const std::function<void()>& on_progress) try {
   RunRequest request;
   study.fill(request, task.point, task.is_final);
-  if (task.instruction_limit > 0)
-    request.options.set({"max_instructions", std::to_string(task.instruction_limit)});
   const Report report =
       runner.run(study.kernel, request, [&](const RunProgress& /*progress*/) { on_progress(); });
 

@@ -98,12 +98,12 @@ std::string_view name(Row::Status status) {
 std::string encode(const Task& task) {
   Json point = Json::array();
   for (const Setting& setting : task.point) point.push_back({setting.key, setting.value});
-  return one_line({task.number, point, task.is_final, task.instruction_limit});
+  return one_line({task.number, point, task.is_final});
 }
 
 Task decode_task(const std::string& line) {
   const Json json = Json::parse(line);
-  Task task{json.at(0), {}, json.at(2), json.at(3)};
+  Task task{json.at(0), {}, json.at(2)};
   for (const Json& setting : json.at(1)) task.point.push_back({setting.at(0), setting.at(1)});
   return task;
 }

@@ -50,7 +50,6 @@ struct Task {
   Index number = 0;
   Point point;
   bool is_final = false;
-  Index instruction_limit = 0;  // 0 for the study's
 };
 
 /// One line each, without the line break. A line that is not whole gives nothing.
