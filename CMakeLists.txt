@@ -13,6 +13,7 @@ option(CUBESIM_WERROR "Treat warnings as errors" OFF)
 option(CUBESIM_INSTALL "Add the rules that install cubesim" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
 include(cmake/layers.cmake)
 
 add_subdirectory(sim)

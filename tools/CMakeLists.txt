@@ -1,5 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS runner/*.cpp sweep/*.cpp)
 cubesim_layer(tools ${sources})
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/kernels/*.cpp ${PROJECT_SOURCE_DIR}/kernels/*.h)
+cubesim_embed(cubesim_tools stock_kernel_sources ${PROJECT_SOURCE_DIR} ${kernel_files})
 target_link_libraries(cubesim_tools PUBLIC cubesim_models PRIVATE
   nlohmann_json::nlohmann_json PkgConfig::muParser ${CMAKE_DL_LIBS})
 
@@ -19,11 +22,6 @@ set_target_properties(cubesim PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cli/new_kernel.cpp.in)
-file(READ cli/new_kernel.cpp.in new_kernel)
-file(CONFIGURE OUTPUT new_kernel.h @ONLY CONTENT
-  "#pragma once\ninline constexpr const char* kNewKernel = R\"cpp(@new_kernel@)cpp\";\n")
-
 # The benchmarks read flags as the command does.
 add_library(cubesim_flags OBJECT cli/run_flags.cpp)
 cubesim_compile_options(cubesim_flags)
@@ -34,7 +32,8 @@ list(FILTER cli_sources EXCLUDE REGEX "/run_flags.cpp$")
 add_executable(cubesim_cli ${cli_sources})
 add_executable(cubesim::cli ALIAS cubesim_cli)
 cubesim_compile_options(cubesim_cli)
-target_include_directories(cubesim_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+cubesim_embed(cubesim_cli templates ${CMAKE_CURRENT_SOURCE_DIR}/cli
+  ${CMAKE_CURRENT_SOURCE_DIR}/cli/new_kernel.cpp.in)
 target_compile_definitions(cubesim_cli PRIVATE CUBESIM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cubesim_cli PRIVATE cubesim cubesim_flags)
 set_target_properties(cubesim_cli PROPERTIES

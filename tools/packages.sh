@@ -4,7 +4,7 @@
 product_packages=(
   cmake g++ make pkgconf
   libboost-context-dev libboost-program-options-dev libfmt-dev libhwy-dev libmuparser-dev
-  libopenblas-dev libsystemc-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+  libopenblas-dev libsimdjson-dev libsystemc-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
 )
 test_packages=(
   libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev python3-numpy

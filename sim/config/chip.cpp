@@ -29,10 +29,10 @@ class ProfileReader {
   // Applies a profile on top of those that it extends.
   void read(const std::string& name_or_file, int depth) {
     const bool is_file = is_chip_file(name_or_file);
-    const StockChip* stock =
+    const EmbeddedFile* stock =
         is_file ? nullptr : &stock_chips()[find_name("chip", name_or_file, stock_chip_names())];
     std::vector<Setting> settings =
-        (is_file ? load_yaml(name_or_file) : parse_yaml(std::string(stock->yaml), name_or_file))
+        (is_file ? load_yaml(name_or_file) : parse_yaml(std::string(stock->text), name_or_file))
             .flatten();
     if (const auto base = take(settings, "extends")) {
       if (depth == kMaxExtends) {
@@ -119,7 +119,8 @@ double Chip::k_per_cycle(DType dtype, bool hf32) const {
 
 std::vector<std::string> stock_chip_names() {
   std::vector<std::string> names;
-  for (const StockChip& chip : stock_chips()) names.emplace_back(chip.name);
+  for (const EmbeddedFile& file : stock_chips())
+    names.emplace_back(file.name.substr(0, file.name.rfind('.')));
   return names;
 }
 

@@ -1,16 +1,10 @@
 #pragma once
 
-#include <span>
-#include <string_view>
+#include "cubesim/sim/support/embedded.h"
 
 namespace cubesim {
 
-struct StockChip {
-  std::string_view name;
-  std::string_view yaml;
-};
-
 /// The files of configs/chips, built into the library so that they work from any directory.
-std::span<const StockChip> stock_chips();
+EmbeddedFiles stock_chips();
 
 }  // namespace cubesim

@@ -1,10 +1,14 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cubesim/sim/support/embedded.h"
 #include "cubesim/sim/support/error.h"
 #include "cubesim/sim/support/output_file.h"
 #include "cubesim/tools/cli/commands.h"
-#include "new_kernel.h"
+
+namespace cubesim {
+EmbeddedFiles templates();
+}
 
 namespace cubesim::cli {
 
@@ -21,7 +25,7 @@ int new_command(const Arguments& arguments) {
   }
   if (std::filesystem::exists(path)) refuse("{} already exists", path.string());
 
-  std::string source(kNewKernel);
+  std::string source(find_file(templates(), "new_kernel.cpp.in").value());
   constexpr std::string_view kPlaceholder = "@name@";
   for (std::size_t at = source.find(kPlaceholder); at != std::string::npos;
        at = source.find(kPlaceholder, at)) {

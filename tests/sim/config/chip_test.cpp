@@ -27,9 +27,9 @@ TEST(StockChips, HaveThePublishedCoresAndPeaks) {
 }
 
 TEST(StockChips, SayWhereEachValueComesFrom) {
-  for (const StockChip& chip : stock_chips()) {
-    const std::vector<std::string_view> lines = split(chip.yaml, '\n');
-    for (const Setting& setting : parse_yaml(std::string(chip.yaml), "").flatten()) {
+  for (const EmbeddedFile& chip : stock_chips()) {
+    const std::vector<std::string_view> lines = split(chip.text, '\n');
+    for (const Setting& setting : parse_yaml(std::string(chip.text), "").flatten()) {
       if (setting.key == "extends") continue;
       EXPECT_THAT(std::string(lines.at(parse_integer(setting.origin.substr(1)) - 1)),
                   ::testing::ContainsRegex("# (documented|measured|fitted|assumed)"))
