@@ -58,11 +58,17 @@ void CoreModule::start_block(const Core::Place& place, Cycles start,
   mask_set_at_.reset();
   control_.reset(chip_.buffers[UB]);
   last_issued_ = nullptr;
+  held_by_ = 0;
+  issuing_ = 0;
   scalar_.load([this, place, start, on_end = std::move(on_end)] {
     run_block(place);
     Cycles end = scalar_.time;
     for (const auto& unit : units_) end = std::max({end, unit->free_at, unit->done_at});
     active_ += end - start;
+    scalar_.busy += issuing_;
+    scalar_.occupied += issuing_;
+    if (Observer* observer = launch_->options.observer)
+      observer->end_block(id, {place.block, start, end, issuing_});
     on_end(end);
   });
 }
@@ -117,16 +123,18 @@ Instruction* CoreModule::enqueue(Pipe pipe) {
   if (launch_->stopped || (queue.full() && !run_until([&] { return !queue.full(); })))
     return nullptr;
   Entry& entry = queue.push();
+  if (entry.time > scalar_.time) held_by_ = entry.serial;
   entry.serial = ++issued_;
+  entry.issued_after = held_by_;
   entry.time = scalar_.time = std::max(scalar_.time, entry.time) + chip_.scalar.issue_cycles;
-  scalar_.busy += chip_.scalar.issue_cycles;
-  scalar_.occupied += chip_.scalar.issue_cycles;
+  issuing_ += chip_.scalar.issue_cycles;
   last_issued_ = &entry;
   return &entry.instruction;
 }
 
 bool CoreModule::settle() {
   if (!run_until([&] { return scalar_.empty(); })) return false;
+  if (scalar_.free_at > scalar_.time) held_by_ = issued_;
   scalar_.time = std::max(scalar_.time, scalar_.free_at);
   return true;
 }

@@ -49,6 +49,9 @@ class CoreModule final : public sc_core::sc_module, Machine {
 
  private:
   using Entry = PipeQueue::Entry;
+  struct Times {
+    Cycles start, free, end;
+  };
 
   Instruction* enqueue(Pipe pipe) override;
   bool settle() override;
@@ -74,14 +77,16 @@ class CoreModule final : public sc_core::sc_module, Machine {
   template <Work T>
   bool resolve(PipeQueue& queue, const T& op);
   template <Work T>
-  void complete(PipeQueue& queue, const T& op, const Footprint& footprint, Cycles start,
-                Cycles free, Cycles end);
+  void complete(PipeQueue& queue, const T& op, const Footprint& footprint, const Times& times,
+                const UnitFlags::Window& window, const Losses& losses);
   template <Work T>
   void take_effect(PipeQueue& queue, const Instruction& instruction, const T& op,
                    const Footprint& footprint, Cycles start);
   void apply_to_control_data(const Instruction& instruction, const Footprint& footprint,
                              bool only_moves, CoreModule& target);
-  void retire_control(PipeQueue& queue, Cycles start, Cycles free);
+  void retire_control(PipeQueue& queue, Cycles start, Cycles free, const Cause& after = {});
+  void tell_observer(PipeQueue& queue, const Footprint& footprint, const Times& times,
+                     const Cause& after, const Losses& losses);
   void share_scalar_clock();
   void queue_effect(const Instruction& instruction, Index weight, bool in_global_order);
   Site site_of(Where where, Pipe pipe, Cycles cycle) const { return {where, id, pipe, cycle}; }
@@ -111,6 +116,8 @@ class CoreModule final : public sc_core::sc_module, Machine {
   std::vector<CoreModule*> peers_;
   int position_ = 0;
   Serial issued_ = 0;
+  Serial held_by_ = 0;  // the last instruction of this block that the scalar unit waited for
+  Cycles issuing_ = 0;  // in this block
   Cycles active_ = 0;
   bool checks_ = true;
   bool kernel_returned_ = false;

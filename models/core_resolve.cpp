@@ -39,18 +39,23 @@ int sub_block_of(const T& op) {
   return 0;
 }
 
-Cycles whole_cycles(double cycles) {
-  const auto whole = static_cast<Cycles>(cycles);
-  return static_cast<double>(whole) < cycles ? whole + 1 : whole;
-}
-
 }  // namespace
 
-inline void CoreModule::retire_control(PipeQueue& queue, Cycles start, Cycles free) {
-  if (launch_->options.observer != nullptr) [[unlikely]] {
-    launch_->options.observer->record(
-        {id, queue.pipe, queue.front().instruction, kNoBytes, start, free});
-  }
+[[gnu::noinline]] void CoreModule::tell_observer(PipeQueue& queue, const Footprint& footprint,
+                                                 const Times& times, const Cause& after,
+                                                 const Losses& losses) {
+  const Entry& entry = queue.front();
+  const bool starved = entry.time == times.start && entry.time > queue.free_at;
+  launch_->options.observer->record({id, queue.pipe, entry.instruction, footprint, times.start,
+                                     times.free, times.end, entry.serial,
+                                     starved ? entry.issued_after : -1, after, losses,
+                                     tiles_.names(), launch_->tensors});
+}
+
+inline void CoreModule::retire_control(PipeQueue& queue, Cycles start, Cycles free,
+                                       const Cause& after) {
+  if (launch_->options.observer != nullptr) [[unlikely]]
+    tell_observer(queue, kNoBytes, {start, free, free}, after, {});
   queue.retire(free);
 }
 
@@ -63,6 +68,7 @@ inline bool CoreModule::resolve(PipeQueue& queue, const SetFlag& op) {
   FlagBoard::Set& set = state.sets.push();
   static_cast<FlagBoard::Mark&>(set) = {std::max(free, queue.done_at), entry.serial,
                                         entry.instruction.where};
+  set.start = start;
   if (checks_) races_.release(queue.pipe, entry.serial, set.clock);
   if (state.sets.size() == 1 && state.came_too_soon(set))
     report_double_set(state, state.last_taken, set);
@@ -80,12 +86,13 @@ inline bool CoreModule::resolve(PipeQueue& queue, const WaitFlag& op) {
   if (checks_) races_.acquire(queue.pipe, set.clock);
   state.last_taken = static_cast<const FlagBoard::Mark&>(set);
   state.last_wait = {std::max(start, set.time), entry.serial, entry.instruction.where};
+  const Cause after{id, op.from, set.serial, set.start, set.time};
   state.sets.pop();
   if (!state.sets.empty() && state.came_too_soon(state.sets.front())) {
     report_double_set(state, state.last_taken, state.sets.front());
   }
   if (queue.pipe == Pipe::S) share_scalar_clock();
-  retire_control(queue, start, std::max(start + chip_.sync.flag_cycles, state.last_taken.time));
+  retire_control(queue, start, std::max(start + chip_.sync.flag_cycles, after.until), after);
   return true;
 }
 
@@ -120,7 +127,7 @@ bool CoreModule::resolve(PipeQueue& queue, const CrossSet& op) {
   const Cycles arrival = std::max(free, queue.done_at) + chip_.sync.cross_core_latency;
   exchange_.send(position_, op,
                  {site_of(entry.instruction.where, queue.pipe, arrival),
-                  races_.release_to_cores(queue.pipe, entry.serial)});
+                  races_.release_to_cores(queue.pipe, entry.serial), entry.serial, start});
   queue_effect(entry.instruction, 0, true);
   retire_control(queue, start, free);
   return true;
@@ -134,7 +141,9 @@ bool CoreModule::resolve(PipeQueue& queue, const CrossWait& op) {
   races_.acquire_from_cores(queue.pipe, signal->history);
   if (queue.pipe == Pipe::S) share_scalar_clock();
   queue_effect(queue.front().instruction, 0, true);
-  retire_control(queue, start, std::max(start + chip_.sync.flag_cycles, signal->site.cycle));
+  const Site& set = signal->site;
+  retire_control(queue, start, std::max(start + chip_.sync.flag_cycles, set.cycle),
+                 {set.core, set.pipe, signal->serial, signal->sent, set.cycle});
   return true;
 }
 
@@ -174,8 +183,9 @@ bool CoreModule::resolve(PipeQueue& queue, const T& op) {
     GmPort& port = *queue.port;
     if (port.state == GmPort::State::in_flight) return false;
     port.state = GmPort::State::idle;
-    const Cycles held = std::max<Cycles>(port.free_no_sooner - port.streamed, 0);
-    complete(queue, op, port.footprint, port.start, port.streamed + held, port.done + held);
+    const Cycles held = std::max<Cycles>(port.window.free - port.streamed, 0);
+    complete(queue, op, port.footprint, {port.start, port.streamed + held, port.done + held},
+             port.window, port.losses());
     return true;
   }
 
@@ -198,24 +208,28 @@ bool CoreModule::resolve(PipeQueue& queue, const T& op) {
   }
   const Cost price = cost(op, footprint, chip_, modes);
   if (uses_gm(op)) {
-    queue.port->free_no_sooner = window.free;
+    queue.port->window = window;
     queue.port->send(footprint, price, start, launch_->tensors);
     return false;
   }
   const Cycles free = std::max(start + whole_cycles(price.occupancy), window.free);
-  complete(queue, op, footprint, start, free, free + price.latency);
+  complete(queue, op, footprint, {start, free, free + price.latency}, window,
+           {.wasted = static_cast<Cycles>(price.wasted)});
   return true;
 }
 
 template <Work T>
-void CoreModule::complete(PipeQueue& queue, const T& op, const Footprint& footprint, Cycles start,
-                          Cycles free, Cycles end) {
+void CoreModule::complete(PipeQueue& queue, const T& op, const Footprint& footprint,
+                          const Times& times, const UnitFlags::Window& window,
+                          const Losses& losses) {
+  const auto [start, free, end] = times;
   constexpr bool kIsMmad = std::is_same_v<T, Mmad>;
   const Instruction& instruction = queue.front().instruction;
   if (unit_flag_of(op) == UnitFlag::final) {
     // Sums reach L0C a latency after they are begun; reading them takes none.
     const Cycles lag = kIsMmad ? end - free : 0;
-    unit_flags_.turn(kIsMmad, footprint, start + lag, free + lag, instruction.where);
+    unit_flags_.turn(kIsMmad, footprint, start + lag, free + lag, instruction.where,
+                     queue.front().serial);
   }
   if (!is_split(op)) {
     take_effect(queue, instruction, op, footprint, start);
@@ -233,7 +247,11 @@ void CoreModule::complete(PipeQueue& queue, const T& op, const Footprint& footpr
     races_.barrier(queue.pipe, queue.front().serial);
   if (queue.pipe == Pipe::S) share_scalar_clock();
   if (launch_->options.observer != nullptr) [[unlikely]] {
-    launch_->options.observer->record({id, queue.pipe, instruction, footprint, start, end});
+    const Pipe other = kIsMmad ? Pipe::FIX : Pipe::M;
+    const Cause after = window.free == free     ? Cause{id, other, window.last_by, 0, free - 1}
+                        : window.start == start ? Cause{id, other, window.first_by, 0, start}
+                                                : Cause{};
+    tell_observer(queue, footprint, times, after, losses);
   }
   queue.work(start, free, end);
   queue.retire(free);

@@ -57,6 +57,7 @@ struct Device::State {
       shadows.push_back(&allocation.shadow);
     }
     lines.cover(memory.end());
+    lines.begin_launch();
     elaborate(model::ChipModule::size_for(grid));
     model::Launch launch(chip, grid, body, launch_options, std::move(tensors), std::move(shadows));
     const auto entered = simulation->enter();

@@ -19,6 +19,7 @@ class FlagBoard {
     Where where{"", 0};
   };
   struct Set : Mark {
+    Cycles start = 0;
     Clock clock;
   };
   struct State {

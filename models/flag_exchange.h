@@ -16,6 +16,8 @@ class FlagExchange : public sc_core::sc_module {
   struct Signal {
     Site site;         // of the set; its cycle is when the signal arrives
     Snapshot history;  // what happens before it
+    Serial serial;
+    Cycles sent;
   };
 
   FlagExchange(const sc_core::sc_module_name& name, const Timebase& time,

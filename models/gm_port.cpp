@@ -29,6 +29,7 @@ void GmPort::send(Footprint& footprint, const Cost& cost, Cycles start,
   transfer.bytes = sector_bytes(footprint, chip_);
   transfer.cycles = cost.occupancy;
   transfer.latency = cost.latency;
+  wasted_ = cost.wasted;
   payload_.set_address(transfer.ranges.front().begin);
   payload_.set_data_length(static_cast<unsigned>(bytes));
   payload_.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
@@ -39,6 +40,12 @@ void GmPort::send(Footprint& footprint, const Cost& cost, Cycles start,
   tlm::tlm_phase phase = tlm::BEGIN_REQ;
   sc_core::sc_time delay = time_.until(start);
   socket->nb_transport_fw(payload_, phase, delay);
+}
+
+Losses GmPort::losses() const {
+  const Transfer& transfer = payload_.extension;
+  return {std::max<Cycles>(streamed - start - whole_cycles(transfer.cycles), 0),
+          static_cast<Cycles>(wasted_), transfer.hbm_bytes, transfer.refetched_bytes};
 }
 
 tlm::tlm_sync_enum GmPort::nb_transport_bw(tlm::tlm_generic_payload& /*payload*/,

@@ -5,7 +5,9 @@
 #include "cubesim/models/memory/sockets.h"
 #include "cubesim/models/memory/transfer.h"
 #include "cubesim/models/timebase.h"
+#include "cubesim/models/unit_flags.h"
 #include "cubesim/models/units/unit.h"
+#include "cubesim/sim/trace/event.h"
 
 namespace cubesim::model {
 
@@ -20,12 +22,15 @@ class GmPort final : NonBlockingInitiator {
   void send(Footprint& footprint, const Cost& cost, Cycles start,
             const std::vector<GmRegion>& tensors);
 
+  /// Once it is answered.
+  Losses losses() const;
+
   tlm::tlm_initiator_socket<> socket;
   State state = State::idle;
   Footprint footprint;
   Cycles start = 0;
-  Cycles free_no_sooner = 0;  // for a transfer that its source holds up
-  Cycles streamed = 0;        // its last request is out, and the pipe is free
+  UnitFlags::Window window;  // for a transfer that its source holds up
+  Cycles streamed = 0;       // its last request is out, and the pipe is free
   Cycles done = 0;
 
  private:
@@ -36,6 +41,7 @@ class GmPort final : NonBlockingInitiator {
   const Timebase& time_;
   std::function<void()> on_answer_;
   Payload<Transfer> payload_;
+  double wasted_ = 0;
 };
 
 }  // namespace cubesim::model

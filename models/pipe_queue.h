@@ -16,7 +16,8 @@ class PipeQueue : public sc_core::sc_module {
   struct Entry {
     Instruction instruction;
     Serial serial = 0;
-    Cycles time = 0;  // when it entered the queue; once it is retired, when it left
+    Serial issued_after = 0;  // see Event
+    Cycles time = 0;          // when it entered the queue; once it is retired, when it left
   };
 
   PipeQueue(const sc_core::sc_module_name& name, Pipe pipe, Index depth)

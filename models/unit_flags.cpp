@@ -17,16 +17,18 @@ std::optional<UnitFlags::Window> UnitFlags::wait_until(bool full, const Footprin
   Window window{-1, 0};
   bool blocked = false;
   for_each_stretch(footprint, [&](Index first, Index end) {
-    if (window.start < 0) window.start = fractals_[first].since;
+    if (window.start < 0) window = {fractals_[first].since, 0, fractals_[first].turned_by};
     for (Index i = first; i < end && !blocked; ++i) {
       blocked = fractals_[i].full != full;
+      if (fractals_[i].since >= window.free) window.last_by = fractals_[i].turned_by;
       window.free = std::max(window.free, fractals_[i].since + 1);
     }
   });
   return blocked ? std::nullopt : std::optional(window);
 }
 
-void UnitFlags::turn(bool full, const Footprint& footprint, Cycles start, Cycles end, Where where) {
+void UnitFlags::turn(bool full, const Footprint& footprint, Cycles start, Cycles end, Where where,
+                     Serial by) {
   fractals_.resize(ceil_div(l0c_bytes_, kSumFractalBytes));
   Index count = 0;
   for_each_stretch(footprint, [&](Index first, Index last) { count += last - first; });
@@ -35,7 +37,7 @@ void UnitFlags::turn(bool full, const Footprint& footprint, Cycles start, Cycles
   for_each_stretch(footprint, [&](Index first, Index last) {
     for (Index i = first; i < last; ++i) {
       if (fractals_[i].full != full) full_count_ += full ? 1 : -1;
-      fractals_[i] = {end - (--count * step >> kFractionBits), full, where};
+      fractals_[i] = {end - (--count * step >> kFractionBits), full, by, where};
     }
   });
   last_turn_ = std::max(last_turn_, end);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "cubesim/sim/check/clock.h"
 #include "cubesim/sim/isa/inspector.h"
 #include "cubesim/sim/support/error.h"
 
@@ -19,6 +20,8 @@ class UnitFlags {
   struct Window {
     Cycles start = 0;
     Cycles free = 0;
+    Serial first_by = 0;  // the instructions that turned those fractals
+    Serial last_by = 0;
   };
   struct FullFractal {
     Index address;
@@ -29,7 +32,8 @@ class UnitFlags {
   /// Nothing while any of the footprint's fractals is not yet `full`, or not yet empty.
   std::optional<Window> wait_until(bool full, const Footprint& footprint, Cycles ready) const;
   /// Turns the footprint's fractals, at times spread evenly from `start` to `end`.
-  void turn(bool full, const Footprint& footprint, Cycles start, Cycles end, Where where);
+  void turn(bool full, const Footprint& footprint, Cycles start, Cycles end, Where where,
+            Serial by);
 
   Index full_count() const { return full_count_; }
   std::optional<FullFractal> first_full() const;
@@ -38,6 +42,7 @@ class UnitFlags {
   struct Fractal {
     Cycles since = 0;
     bool full = false;
+    Serial turned_by = 0;
     Where filled_by{"", 0};
   };
 

@@ -39,6 +39,7 @@ void L2::look_up(Port& port, Cycles now) {
   statistics.core_bytes += port.payload->get_data_length();
   port.started = port.filled = now;
   port.leader = nullptr;
+  port.transfer->hbm_bytes = port.transfer->refetched_bytes = 0;
   if (port.transfer->bypass_l2) {
     port.hit_share = 0;
     return ask_memory(port, port.fill, port.payload->get_command(), port.transfer->bytes);
@@ -50,6 +51,7 @@ void L2::look_up(Port& port, Cycles now) {
   if (!writes) {
     statistics.lines_read += lookup.lines;
     statistics.lines_missed += lookup.misses;
+    port.transfer->refetched_bytes = lookup.evicted_earlier * chip_.l2.line_bytes;
   }
   port.stamp = lookup.stamp;
   port.hit_share = 1 - static_cast<double>(fetched) / static_cast<double>(lookup.lines);
@@ -74,6 +76,7 @@ void L2::follow_fill(Port& port, L2Lines::Stamp newest_hit) {
 
 void L2::ask_memory(Port& port, Port::Request& request, tlm::tlm_command command, Index bytes) {
   statistics.hbm_bytes += bytes;
+  port.transfer->hbm_bytes += bytes;
   ++port.awaited;
   request.set_command(command);
   request.set_address(port.payload->get_address() & -chip_.l2.line_bytes);

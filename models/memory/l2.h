@@ -46,7 +46,7 @@ class L2 final : public sc_core::sc_module, NonBlockingInitiator {
     int rank;
     tlm::tlm_target_socket<> socket;
     tlm::tlm_generic_payload* payload = nullptr;
-    const Transfer* transfer = nullptr;
+    Transfer* transfer = nullptr;
     Request fill;
     Request write_back;
     L2Lines::Stamp stamp = 0;

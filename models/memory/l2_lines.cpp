@@ -94,6 +94,7 @@ void L2Lines::restamp(std::uint32_t tag, Index count, bool write, Lookup& lookup
     if (stamp != lookup.stamp) lookup.newest_hit = std::max(lookup.newest_hit, stamp);
   } else {
     lookup.misses += count;
+    lookup.evicted_earlier += stamp >= first_of_launch_ ? count : 0;
     resident_ += count;
   }
   Cohort& now = cohorts_[lookup.stamp - oldest_];

@@ -21,6 +21,7 @@ class L2Lines {
     Stamp newest_hit = 0;  // the last transfer that used any of the lines that hit
     Index lines = 0;
     Index misses = 0;
+    Index evicted_earlier = 0;  // the misses that this launch had used before
     Index written_back = 0;
   };
 
@@ -30,6 +31,7 @@ class L2Lines {
   void cover(Index bytes);
   /// Empties the cache.
   void flush();
+  void begin_launch() { first_of_launch_ = oldest_ + cohorts_.size(); }
   Lookup touch(const std::vector<Range>& ranges, bool write);
 
  private:
@@ -48,6 +50,7 @@ class L2Lines {
   Pages tags_;  // for each line of GM: its stamp, shifted left past a dirty bit
   Fifo<Cohort> cohorts_;
   Stamp oldest_ = 1;
+  Stamp first_of_launch_ = 1;
   Index resident_ = 0;
 };
 

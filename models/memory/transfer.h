@@ -19,6 +19,10 @@ struct Transfer : tlm::tlm_extension<Transfer> {
   Cycles latency = 0;         // from the last request to the last response, on a hit
   bool atomic = false;
   bool bypass_l2 = false;
+
+  // L2 fills these in.
+  Index hbm_bytes = 0;
+  Index refetched_bytes = 0;
 };
 
 /// Lends an extension to a payload, which would otherwise delete it.

@@ -41,8 +41,9 @@ Cost cost(const Fixpipe& op, const Footprint& footprint, const Chip& chip, const
   const Index elements = op.matrices * op.rows * op.groups() * kFractalRows *
                          (op.src_row_step > 1 ? kSteppedSlowdown : 1);
   Cost total = copy_cost(footprint, chip, L0C, op.dst.space);
-  total.occupancy =
-      std::max(total.occupancy, static_cast<double>(elements) / chip.fixpipe.elements_per_cycle);
+  const double converting = static_cast<double>(elements) / chip.fixpipe.elements_per_cycle;
+  total.occupancy = std::max(total.occupancy, converting);
+  total.wasted = std::min(total.wasted, total.occupancy - converting);
   return total;
 }
 

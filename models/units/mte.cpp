@@ -49,8 +49,9 @@ Cost copy_cost(const Footprint& footprint, const Chip& chip, Space from, Space t
     return on_core_cost(written_bytes(footprint) / path.bytes_per_cycle, path, chip);
   const double bytes =
       std::max(written_bytes(footprint), static_cast<double>(sector_bytes(footprint, chip)));
-  return {std::max(bytes / path.bytes_per_cycle, static_cast<double>(chip.mte.min_gm_cycles)),
-          path.latency};
+  const double cycles =
+      std::max(bytes / path.bytes_per_cycle, static_cast<double>(chip.mte.min_gm_cycles));
+  return {cycles, path.latency, cycles - written_bytes(footprint) / path.bytes_per_cycle};
 }
 
 Cost cost(const Fill& /*op*/, const Footprint& footprint, const Chip& chip,

@@ -9,9 +9,15 @@
 namespace cubesim::model {
 
 struct Cost {
-  double occupancy;  // cycles until the pipe can start its next instruction
-  Cycles latency;    // more cycles until the results are in place
+  double occupancy;   // cycles until the pipe can start its next instruction
+  Cycles latency;     // more cycles until the results are in place
+  double wasted = 0;  // of the occupancy: on bank conflicts, or on short or misaligned bursts
 };
+
+inline Cycles whole_cycles(double cycles) {
+  const auto whole = static_cast<Cycles>(cycles);
+  return static_cast<double>(whole) < cycles ? whole + 1 : whole;
+}
 
 /// What an instruction runs on.
 struct Datapath {

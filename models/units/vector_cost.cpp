@@ -11,9 +11,9 @@ using Streams = std::initializer_list<BlockStream>;
 Cost vector_cost(const Chip& chip, Streams reads, Streams writes, Index repeats, double cycles_each,
                  bool counts = false) {
   const Cycles overhead = chip.vector.overhead + (counts ? chip.vector.counter_overhead : 0);
-  return {
-      cycles_at_banks(chip, reads, writes, repeats, cycles_each) + static_cast<double>(overhead),
-      chip.vector.latency};
+  const double cycles = cycles_at_banks(chip, reads, writes, repeats, cycles_each);
+  return {cycles + static_cast<double>(overhead), chip.vector.latency,
+          cycles - cycles_each * static_cast<double>(repeats)};
 }
 
 }  // namespace
@@ -106,7 +106,8 @@ Cost cost(const ScatterTranspose& op, const Footprint& /*footprint*/, const Chip
                                       streams_of(op.dst, op.dst_blocks, op.dst_stride), 1,
                                       2 * chip.vector.cycles.simple);
   return {each * static_cast<double>(op.repeats) + static_cast<double>(chip.vector.overhead),
-          chip.vector.latency};
+          chip.vector.latency,
+          (each - 2 * chip.vector.cycles.simple) * static_cast<double>(op.repeats)};
 }
 
 }  // namespace cubesim::model

@@ -13,6 +13,10 @@
 namespace cubesim {
 namespace {
 
+std::string_view stem_of(const EmbeddedFile& file) {
+  return file.name.substr(0, file.name.rfind('.'));
+}
+
 constexpr int kMaxExtends = 16;
 
 bool is_chip_file(const std::string& name_or_file) {
@@ -40,8 +44,8 @@ class ProfileReader {
       }
       read(base->blame([&] { return locate_chip(base->value, name_or_file); }), depth + 1);
     }
-    chip_.name =
-        is_file ? std::filesystem::path(name_or_file).stem().string() : std::string(stock->name);
+    chip_.name = is_file ? std::filesystem::path(name_or_file).stem().string()
+                         : std::string(stem_of(*stock));
     if (const auto name = take(settings, "name")) chip_.name = name->value;
     apply(settings);
   }
@@ -119,8 +123,7 @@ double Chip::k_per_cycle(DType dtype, bool hf32) const {
 
 std::vector<std::string> stock_chip_names() {
   std::vector<std::string> names;
-  for (const EmbeddedFile& file : stock_chips())
-    names.emplace_back(file.name.substr(0, file.name.rfind('.')));
+  for (const EmbeddedFile& file : stock_chips()) names.emplace_back(stem_of(file));
   return names;
 }
 

@@ -71,4 +71,10 @@ void OutputFile::fail() const {
   refuse("cannot write {}: {}", path_, std::generic_category().message(errno));
 }
 
+void refuse_overwriting(const std::string& output, const std::string& input) {
+  std::error_code either_is_missing;
+  if (std::filesystem::equivalent(output, input, either_is_missing))
+    refuse("writing {} would replace the input {}", output, input);
+}
+
 }  // namespace cubesim

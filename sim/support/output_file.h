@@ -32,4 +32,7 @@ class OutputFile {
   gzFile_s* stream_ = nullptr;
 };
 
+/// Refuses an output that names the same file as an input.
+void refuse_overwriting(const std::string& output, const std::string& input);
+
 }  // namespace cubesim

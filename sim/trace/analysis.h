@@ -45,6 +45,11 @@ struct Finding {
 /// All that the trace commands and the page tell. It refers to its trace.
 struct Analysis {
   explicit Analysis(const Trace& trace);
+  /// Of the trace's span, for cycles that are summed over `cores`.
+  double share(Cycles cycles, Index cores = 1) const {
+    return static_cast<double>(cycles) /
+           static_cast<double>(std::max<Cycles>(cores * trace.span().size, 1));
+  }
 
   const Trace& trace;
   Accounting accounting;
@@ -55,6 +60,9 @@ struct Analysis {
   std::string verdict;               // what bounds the kernel, in a sentence
   std::vector<Finding> findings;     // by gain
 };
+
+/// The lines on the critical path, with "launch" and "outside" as lines, so that they add up to it.
+std::vector<LineTime> critical_lines(const Analysis& analysis);
 
 /// Each is one JSON object, as the command of its name prints it.
 std::string summary_json(const Analysis& analysis);

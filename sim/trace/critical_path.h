@@ -26,4 +26,10 @@ std::string_view name(Step::Kind kind);
 /// In order of time and without gaps, so the steps add up to the run.
 std::vector<Step> critical_path(const Trace& trace);
 
+/// The step's pipe as the report names it, or "flags", "launch" or "outside".
+std::string place_of(const Trace& trace, const Step& step);
+/// The largest first.
+std::vector<std::pair<std::string, Cycles>> time_by_place(const Trace& trace,
+                                                          const std::vector<Step>& path);
+
 }  // namespace cubesim::trace

@@ -1,17 +1,10 @@
 #include "cubesim/sim/trace/json.h"
 
-#include <nlohmann/json.hpp>
-
 #include "cubesim/sim/support/text.h"
+#include "cubesim/sim/trace/json_value.h"
 
 namespace cubesim {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-std::string dump(const Json& json, int indent) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
 
 Json json_of(const Diagnostic::Remark& remark) {
   if (remark.file.empty()) return {{"message", remark.text}, {"file", nullptr}, {"line", nullptr}};
@@ -28,11 +21,42 @@ Json json_of(const Diagnostic& diagnostic) {
   return json;
 }
 
+Diagnostic diagnostic_from(const Json& json) {
+  std::vector<std::string> kinds;
+  for (int kind = 0; kind <= static_cast<int>(Diagnostic::Kind::invalid); ++kind)
+    kinds.emplace_back(name(static_cast<Diagnostic::Kind>(kind)));
+  Diagnostic diagnostic(static_cast<Diagnostic::Kind>(
+                            find_name("diagnostic", json.at("kind").get<std::string>(), kinds)),
+                        json.at("message").get<std::string>());
+  if (!json.at("file").is_null()) {
+    diagnostic.error.file = json["file"];
+    diagnostic.error.line = json.at("line");
+  }
+  return diagnostic;
+}
+
+ParamValue param_from(const Json& json) {
+  if (json.is_boolean()) return json.get<bool>();
+  if (json.is_number_integer()) return json.get<Index>();
+  if (json.is_number()) return json.get<double>();
+  return json.get<std::string>();
+}
+
 }  // namespace
+
+std::string dump(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
 
 std::string json_string(std::string_view text) { return dump(text, -1); }
 
-std::string to_json(const Report& report) {
+std::string to_json(const Report& report) { return dump(json_of(report), 2); }
+
+Json json_of(const ParamValue& value) {
+  return std::visit([](const auto& held) { return Json(held); }, value);
+}
+
+Json json_of(const Report& report) {
   // A launch that did not finish has no time.
   const auto timed = [&](const auto& value) { return report.finished ? Json(value) : Json(); };
   Json json{{"format", Report::kFormat},
@@ -55,18 +79,50 @@ std::string to_json(const Report& report) {
               {"l2_hit_ratio", report.l2_hit_ratio}}},
             {"buffers", Json::object()},
             {"diagnostics", Json::array()}};
-  for (const auto& [key, value] : report.params) {
-    json["params"][key] = std::visit([](const auto& held) { return Json(held); }, value);
-  }
+  for (const auto& [key, value] : report.params) json["params"][key] = json_of(value);
   for (const Report::PipeUse& pipe : report.pipes)
-    json["pipes"][pipe.name] = {{"busy_ratio", pipe.busy_ratio}};
+    json["pipes"][pipe.name] = {{"busy_ratio", pipe.busy_ratio},
+                                {"occupied_ratio", pipe.occupied_ratio}};
   for (const Report::BufferUse& use : report.buffers) {
     json["buffers"][lowercase(name(use.buffer))] = {{"used_bytes", use.used_bytes},
                                                     {"capacity_bytes", use.capacity_bytes}};
   }
   for (const Diagnostic& diagnostic : report.diagnostics)
     json["diagnostics"].push_back(json_of(diagnostic));
-  return dump(json, 2);
+  return json;
+}
+
+Report report_from(const Json& json) {
+  Report report;
+  report.kernel = json.at("kernel");
+  report.chip = json.at("chip");
+  for (const auto& param : json.at("params").items())
+    report.params.emplace_back(param.key(), param_from(param.value()));
+  report.finished = !json.at("cycles").is_null();
+  if (!json.at("verified").is_null()) report.verified = json["verified"].get<bool>();
+  if (report.finished) {
+    report.cycles = json["cycles"];
+    report.time_us = json.at("time_us");
+    report.tflops = json.at("tflops");
+  }
+  report.instructions = json.at("instructions");
+  report.peak_tflops = json.at("peak_tflops");
+  for (const auto& pipe : json.at("pipes").items()) {
+    report.pipes.push_back(
+        {pipe.key(), pipe.value().at("busy_ratio"), pipe.value().at("occupied_ratio")});
+  }
+  for (const Space buffer : kBuffers) {
+    const Json& use = json.at("buffers").at(lowercase(name(buffer)));
+    report.buffers.push_back({buffer, use.at("used_bytes"), use.at("capacity_bytes")});
+  }
+  const Json& memory = json.at("memory");
+  report.gm_bytes = memory.at("gm_bytes");
+  report.hbm_bytes = memory.at("hbm_bytes");
+  report.hbm_utilisation = memory.at("hbm_utilisation");
+  report.l2_hit_ratio = memory.at("l2_hit_ratio");
+  for (const Json& diagnostic : json.at("diagnostics"))
+    report.diagnostics.push_back(diagnostic_from(diagnostic));
+  return report;
 }
 
 }  // namespace cubesim

@@ -55,6 +55,7 @@ struct Report {
 
 std::string_view name(Report::Status status);
 std::string to_json(const Report& report);
+std::string describe_traffic(const Report& report);
 /// The report for a terminal, without its diagnostics.
 std::string to_text(const Report& report);
 

@@ -51,6 +51,12 @@ std::string_view verdict(const Report& report) {
 
 }  // namespace
 
+std::string describe_traffic(const Report& report) {
+  return fmt::format("{} to and from cores, {} of HBM traffic, {:.1f}% L2 read hits",
+                     format_bytes(report.gm_bytes), format_bytes(report.hbm_bytes),
+                     100 * report.l2_hit_ratio);
+}
+
 std::string to_text(const Report& report) {
   std::string text =
       fmt::format("{} on {}{}\n", report.kernel, report.chip, wrapped_params(report));
@@ -67,9 +73,7 @@ std::string to_text(const Report& report) {
            fmt::format("{:.4g} TFLOPS, {:.1f}% of the chip's peak of {:.1f}", report.tflops,
                        100 * report.tflops / report.peak_tflops, report.peak_tflops));
     }
-    line("memory", fmt::format("{} to and from cores, {} of HBM traffic, {:.1f}% L2 read hits",
-                               format_bytes(report.gm_bytes), format_bytes(report.hbm_bytes),
-                               100 * report.l2_hit_ratio));
+    line("memory", describe_traffic(report));
     line("bound by", explain_bound(report));
     text += '\n';
     for (const Report::PipeUse& pipe : report.pipes) {

@@ -7,9 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "cubesim/sim/check/clock.h"
-#include "cubesim/sim/check/diagnostic.h"
 #include "cubesim/sim/data/shape.h"
+#include "cubesim/sim/trace/event.h"
 #include "cubesim/sim/trace/report.h"
 
 namespace cubesim::trace {
@@ -18,6 +17,20 @@ inline constexpr int kFormat = 1;
 /// The rows of the vendor's timeline.
 inline constexpr PerPipe<std::string_view> kLaneNames{
     {"SCALAR", "MTE1", "MTE2", "MTE3", "CUBE", "VECTOR", "FIXP"}};
+
+inline constexpr int kCoresPerCluster = 1 + kVectorCoresPerCube;
+inline constexpr int kMaxPid = 1 << 16;
+/// Sums over all the pipes of a run this long still fit in an Index.
+inline constexpr Cycles kMaxCycles = Cycles{1} << 44;
+
+/// The number of a cube core, which also stands for its two vector cores.
+int cluster_of(CoreId core);
+int pid_of(CoreId core);
+CoreId core_of(int pid);
+/// Perfetto takes a thread id to be unique over all processes.
+constexpr int tid_of(int pid, Pipe pipe) { return 10 * pid + static_cast<int>(pipe); }
+/// "core3.veccore0".
+std::string process_name(CoreId core);
 
 /// What many slices have in common: the instruction, its line and its operands.
 struct Operation {
@@ -41,33 +54,23 @@ struct Operation {
 /// One instruction.
 struct Slice {
   Cycles start = 0;
-  Cycles free = 0;   // when its pipe can start the next
-  Cycles end = 0;    // when its results are in place
-  Cycles until = 0;  // when the instruction `after` let it go on
-  Serial seq = 0;    // its place in its core's program
-  Serial after = 0;  // what it waited for: a set, or the other side of a unit flag; 0 for nothing
-  int after_core = 0;
-  /// If its pipe waited for it to be issued: the instruction that had last held up the scalar
-  /// unit, or 0 for none since the block began. Otherwise -1.
-  Serial issued_after = -1;
+  Cycles free = 0;     // when its pipe can start the next
+  Cycles end = 0;      // when its results are in place
+  Cycles until = 0;    // when the instruction `after` let it go on, if that was after its start
+  Serial seq = 0;      // its place in its core's program
+  Serial after = 0;    // what it waited for: a set, or the other side of a unit flag; 0 for nothing
+  int after_core = 0;  // in Trace::cores, or -1 for one that was not kept
+  Serial issued_after = -1;  // see Event
   int operation = 0;
-  std::int32_t stalled = 0;    // cycles before `free` that it waited for memory
-  std::int32_t wasted = 0;     // cycles lost to bank conflicts, or to short or misaligned bursts
-  std::int32_t refetched = 0;  // bytes that it read from HBM because L2 had evicted them
-};
-
-/// One core's run of the kernel.
-struct Block {
-  Index index = 0;
-  Cycles start = 0;
-  Cycles end = 0;
-  Cycles issuing = 0;  // the scalar unit's time to issue its instructions
+  Cycles stalled = 0;  // see Losses
+  Cycles wasted = 0;
+  Index refetched = 0;
 };
 
 struct Core {
   CoreId id;
   std::string name;  // "core3.veccore0"
-  std::vector<Block> blocks;
+  std::vector<BlockRun> blocks;
   PerPipe<std::vector<Slice>> lanes;  // each in order
 };
 
@@ -84,22 +87,33 @@ struct Traffic {
   std::vector<double> hbm;
   std::vector<double> l2_read;
   std::vector<double> l2_write;
+  Index refetched_bytes = 0;  // read from HBM although L2 had held them
 };
 
 /// The part of a run that a trace keeps.
 struct Selection {
-  std::vector<Span> cores;  // a cube core's number also stands for its vector cores; empty for all
+  bool keeps(CoreId core) const;
+
+  std::vector<Span> cores;     // by cluster_of(); empty for all
   std::optional<Span> window;  // in cycles
 };
 
 /// The figures of the chip that analyses need.
 struct ChipLimits {
+  /// The least time that these bytes take, for all cores together.
+  double hbm_cycles(Index bytes) const { return cycles_at(hbm_gb_per_s, bytes); }
+  double l2_cycles(Index bytes) const { return cycles_at(l2_gb_per_s, bytes); }
+  double cycles_at(double gb_per_s, Index bytes) const {
+    return static_cast<double>(bytes) * clock_mhz / (1000 * gb_per_s);
+  }
+
   double clock_mhz = 1;
   Index cube_cores = 1;
   double hbm_gb_per_s = 1;  // that all cores together can reach
   double l2_gb_per_s = 1;
   Index l2_bytes = 0;
   Index line_bytes = 0;
+  Index queue_depth = 1;
 };
 
 struct Trace {
@@ -108,6 +122,9 @@ struct Trace {
   Span span() const;
   /// Says what was left out; empty for a whole trace.
   std::string describe_selection() const;
+  /// As the report names it.
+  std::string pipe_name(const Core& core, Pipe pipe) const;
+  const Operation& operation_of(const Slice& slice) const { return operations[slice.operation]; }
 
   Report
       report;  // of the whole run, whatever was kept; after a fault, `cycles` is where it stopped

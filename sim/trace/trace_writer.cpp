@@ -1,148 +1,272 @@
 #include "cubesim/sim/trace/trace_writer.h"
 
-#include <fmt/compile.h>
+#include <fmt/format.h>
 
 #include <cmath>
+#include <filesystem>
+#include <set>
+#include <unordered_map>
 
+#include "cubesim/sim/support/input_file.h"
+#include "cubesim/sim/support/text_stream.h"
 #include "cubesim/sim/trace/json.h"
+#include "cubesim/sim/trace/operation.h"
+#include "cubesim/sim/trace/traffic.h"
+#include "cubesim/sim/trace/trailer.h"
 
 namespace cubesim {
 namespace {
 
-constexpr int kCoresPerCluster = 1 + kVectorCoresPerCube;
-constexpr std::size_t kFlushBytes = 1 << 18;
-// The rows of the vendor's timeline.
-constexpr PerPipe<std::string_view> kLaneNames{
-    {"SCALAR", "MTE1", "MTE2", "MTE3", "CUBE", "VECTOR", "FIXP"}};
+using namespace std::string_view_literals;
 
-int pid_of(CoreId core) {
-  if (core.kind == CoreKind::cube) return 1 + kCoresPerCluster * core.index;
-  return 2 + kCoresPerCluster * (core.index / kVectorCoresPerCube) +
-         core.index % kVectorCoresPerCube;
+struct Nanoseconds {
+  Index count;
+};
+
+// In microseconds.
+TextStream& operator<<(TextStream& out, Nanoseconds time) {
+  const auto digit = [&](Index unit) { return static_cast<char>('0' + time.count / unit % 10); };
+  const std::array<char, 4> fraction{'.', digit(100), digit(10), digit(1)};
+  return out << time.count / 1000 << std::string_view(fraction.data(), fraction.size());
 }
 
-std::string process_name(CoreId core) {
-  if (core.kind == CoreKind::cube) return fmt::format("core{}.cubecore0", core.index);
-  return fmt::format("core{}.veccore{}", core.index / kVectorCoresPerCube,
-                     core.index % kVectorCoresPerCube);
-}
-
-// Formats on the stack: appending to a string through an iterator is several times slower.
-template <class Format, class... Args>
-void append(std::string& text, const Format& format, const Args&... args) {
-  std::array<char, 256> line;
-  text.append(line.data(), fmt::format_to(line.data(), format, args...));
-}
-
-void append_microseconds(std::string& text, Index nanoseconds) {
-  const auto digit = [&](Index unit) { return static_cast<char>('0' + nanoseconds / unit % 10); };
-  append(text, FMT_COMPILE("{}.{}{}{}"), nanoseconds / 1000, digit(100), digit(10), digit(1));
-}
-
-template <class T>
-void append_operands(std::string& text, const T& op) {
-  if constexpr (std::is_base_of_v<Flag, T>) {
-    append(text, FMT_COMPILE(R"(,"flag":"{}->{} id {}")"), name(op.from), name(op.to), op.id);
-  } else if constexpr (std::is_same_v<T, CrossSet> || std::is_same_v<T, CrossWait>) {
-    append(text, FMT_COMPILE(R"(,"flag":"cross-core id {}")"), op.id);
-  } else if constexpr (std::is_same_v<T, Mmad>) {
-    append(text, FMT_COMPILE(R"(,"m":{},"n":{},"k":{})"), op.m, op.n, op.k);
-  }
+// A slice's name, and the start of its arguments.
+std::string text_of(const trace::Operation& operation) {
+  std::string text = fmt::format(R"(,"name":"{}","args":{{"code":{})", operation.name,
+                                 json_string(operation.code));
+  const auto add_text = [&](std::string_view key, const std::string& value) {
+    if (!value.empty()) text += fmt::format(R"(,"{}":{})", key, json_string(value));
+  };
+  const auto add_count = [&](std::string_view key, Index value) {
+    if (value > 0) text += fmt::format(R"(,"{}":{})", key, value);
+  };
+  add_text("flag", operation.flag);
+  add_text("src", operation.src);
+  add_text("dst", operation.dst);
+  add_text("shape", operation.shape);
+  add_count("bytes", operation.bytes);
+  add_count("elements", operation.elements);
+  add_count("burst", operation.burst);
+  if (operation.misaligned) text += R"(,"misaligned":true)";
+  return text + R"(,"seq":)";
 }
 
 }  // namespace
 
-TraceWriter::TraceWriter(std::string path, const Chip& chip)
-    : file_(std::move(path)),
-      ns_per_cycle_(1000 / chip.clock_mhz),
-      text_(R"({"displayTimeUnit":"ns","traceEvents":[)"),
-      lanes_(1 + kCoresPerCluster * chip.cube_cores) {}
-
-// Viewers count whole nanoseconds. Rounding both ends here keeps neighbours from overlapping there.
-Index TraceWriter::nanoseconds(Cycles cycles) const {
-  return std::llrint(static_cast<double>(cycles) * ns_per_cycle_);
-}
-
-const std::string& TraceWriter::file_name(const char* file) {
-  const auto [known, is_new] = file_names_.try_emplace(file);
-  if (is_new) {
-    known->second = json_string(file);
-    known->second.back() = ':';
+class TraceWriter::State {
+ public:
+  State(std::string path, const Chip& chip, Options options)
+      : out_(std::move(path)),
+        options_(std::move(options)),
+        ns_per_cycle_(1000 / chip.clock_mhz),
+        sector_bytes_(chip.l2.sector_bytes),
+        cores_(1 + trace::kCoresPerCluster * chip.cube_cores) {
+    for (const Span some : options_.selection.cores) {
+      if (some.end() <= chip.cube_cores) continue;
+      refuse("cannot trace core {}: {} has cores 0 to {}, each with its two vector cores",
+             some.end() - 1, chip.name, chip.cube_cores - 1);
+    }
+    facts_.selection = options_.selection;
+    facts_.chip = {chip.clock_mhz,         chip.cube_cores, chip.hbm.gb_per_s * chip.hbm.efficiency,
+                   chip.l2.gb_per_s,       chip.l2.bytes,   chip.l2.line_bytes,
+                   chip.scalar.queue_depth};
+    for (int pid = 1; pid < std::ssize(cores_); ++pid)
+      cores_[pid].is_kept = options_.selection.keeps(trace::core_of(pid));
+    out_ << R"({"displayTimeUnit":"ns","traceEvents":[)"
+         << "\n";
+    out_ << R"({"pid":0,"tid":0,"ph":"M","name":"process_name","args":{"name":"Traffic"}})";
   }
-  return known->second;
-}
 
-TraceWriter::Lane& TraceWriter::lane_of(CoreId core, Pipe pipe) {
-  const int pid = pid_of(core);
-  Lane& lane = lanes_[pid][pipe];
-  if (!lane.prefix.empty()) return lane;
-  const bool is_first =
-      std::ranges::all_of(lanes_[pid], [](const Lane& each) { return each.prefix.empty(); });
-  // Perfetto takes a thread id to be unique over all processes.
-  const int tid = 10 * pid + static_cast<int>(pipe);
-  lane.prefix = fmt::format(R"({{"pid":{},"tid":{},)", pid, tid);
-  const auto describe = [&](std::string_view what, std::string_view name, int order) {
-    text_ +=
-        fmt::format(R"({0}{1}{2}"ph":"M","name":"{3}_name","args":{{"name":"{4}"}}}},)"
-                    R"({5}{2}"ph":"M","name":"{3}_sort_index","args":{{"sort_index":{6}}}}})",
-                    text_.ends_with('[') ? "" : ",", '\n', lane.prefix, what, name, '\n', order);
+  void record(const Event& event) {
+    last_end_ = std::max(last_end_, event.end);
+    if (!event.footprint.empty() && event.pipe != Pipe::S &&
+        (event.footprint.front().space == GM || event.footprint.back().space == GM))
+      trace::add_traffic(facts_.traffic, event);
+    Core& core = cores_[trace::pid_of(event.core)];
+    if (!core.is_kept || !in_window(event.start, event.end)) return;
+
+    Lane& lane = lane_of(event.core, event.pipe);
+    write_held(lane, event.start);
+    lane.held = {&text_for(core, event), event.start,        event.free,  event.end,
+                 event.serial,           event.issued_after, event.after, event.losses};
+    if (event.end == event.free) write_held(lane, event.end);
+    if (event.after.serial != 0 && event.footprint.empty()) write_arrow(event, lane);
+  }
+
+  void end_block(CoreId id, const BlockRun& block) {
+    Core& core = cores_[trace::pid_of(id)];
+    if (core.is_kept) core.blocks.push_back(block);
+  }
+
+  void finish(const Report& report) {
+    facts_.report = report;
+    facts_.report.cycles = std::max(report.cycles, last_end_);
+    for (int pid = 1; pid < std::ssize(cores_); ++pid) {
+      Core& core = cores_[pid];
+      for (Lane& lane : core.lanes) write_held(lane, lane.held.end);
+      if (core.is_named || !core.blocks.empty())
+        facts_.cores.push_back({trace::core_of(pid), "", std::move(core.blocks), {}});
+    }
+    for (const Diagnostic& fault : report.diagnostics) {
+      const std::string& prefix = lane_of(fault.core, fault.pipe).prefix;
+      out_ << prefix << R"(i","s":"p","cat":"fault","name":"fault: )" << name(fault.kind)
+           << R"(","args":{"message":)" << json_string(to_string(fault)) << R"(},"ts":)"
+           << nanoseconds(fault.cycle) << "}";
+    }
+    write_counter("HBM", facts_.traffic.hbm);
+    write_counter("L2 reads", facts_.traffic.l2_read);
+    write_counter("L2 writes", facts_.traffic.l2_write);
+    if (options_.with_sources) gather_sources();
+    out_ << "\n],\n\"cubesim\":" << trace::write_trailer(facts_) << "}\n";
+    out_.commit();
+  }
+
+ private:
+  // A slice is held back until the next one's start tells where it must stop.
+  struct Held {
+    const std::string* text = nullptr;
+    Cycles start = 0, free = 0, end = 0;
+    Serial serial = 0, issued_after = 0;
+    Cause after;
+    Losses losses;
   };
-  if (is_first) describe("process", process_name(core), pid);
-  describe("thread", kLaneNames[pipe], tid);
-  return lane;
-}
+  struct Lane {
+    int pid = 0;
+    std::string prefix;  // of its events, up to their phase; empty before its first use
+    Held held;
+  };
+  struct Core {
+    bool is_kept = false;
+    bool is_named = false;
+    PerPipe<Lane> lanes;
+    std::vector<BlockRun> blocks;
+    std::unordered_map<trace::OperationKey, std::string, trace::OperationKey::Hash> texts;
+  };
 
-void TraceWriter::write_held(Lane& lane, Cycles stop) {
-  if (lane.held.empty()) return;
-  const Index start = nanoseconds(lane.start);
-  text_ += ",\n";
-  text_ += lane.prefix;
-  text_ += R"("ph":"X","ts":)";
-  append_microseconds(text_, start);
-  text_ += R"(,"dur":)";
-  append_microseconds(text_, nanoseconds(std::min(lane.end, stop)) - start);
-  text_ += lane.held;
-  lane.held.clear();
-}
-
-void TraceWriter::record(const Event& event) {
-  if (text_.size() > kFlushBytes) {
-    file_.write(std::string_view(text_).substr(0, text_.size() - 1));
-    text_.erase(0, text_.size() - 1);
+  bool in_window(Cycles start, Cycles end) const {
+    const std::optional<Span>& window = options_.selection.window;
+    return !window || (start < window->end() && end > window->begin);
   }
-  Lane& lane = lane_of(event.core, event.pipe);
-  write_held(lane, event.start);
-  lane.start = event.start;
-  lane.end = event.end;
 
-  const Instruction& instruction = event.instruction;
-  append(lane.held, FMT_COMPILE(R"(,"name":"{}","args":{{"start":{},"end":{},"code":)"),
-         instruction.name(), event.start, event.end);
-  lane.held += file_name(instruction.where.file);
-  append(lane.held, FMT_COMPILE(R"({}")"), instruction.where.line);
-  std::visit([&](const auto& op) { append_operands(lane.held, op); }, instruction.op);
-  Index bytes = 0;
-  for (const Access& access : event.footprint) bytes += access.writes() ? access.range.bytes() : 0;
-  if (bytes > 0) append(lane.held, FMT_COMPILE(R"(,"bytes":{})"), bytes);
-  lane.held += "}}";
-}
+  // Viewers count whole nanoseconds. Rounding both ends here keeps neighbours from overlapping.
+  Nanoseconds nanoseconds(Cycles cycles) const {
+    return {std::llrint(static_cast<double>(cycles) * ns_per_cycle_)};
+  }
 
-void TraceWriter::finish(const Report& report) {
-  for (PerPipe<Lane>& core : lanes_) {
-    for (Lane& lane : core) write_held(lane, lane.end);
+  const std::string& text_for(Core& core, const Event& event) {
+    constexpr std::size_t kMaxTexts = 4096;
+    const trace::OperationKey key(event, sector_bytes_);
+    if (const auto known = core.texts.find(key); known != core.texts.end()) return known->second;
+    if (core.texts.size() >= kMaxTexts) {
+      std::erase_if(core.texts, [&](const auto& entry) {
+        return std::ranges::none_of(
+            core.lanes, [&](const Lane& lane) { return lane.held.text == &entry.second; });
+      });
+    }
+    trace::note_tiles(event, facts_.tiles);
+    files_.insert(key.file);
+    return core.texts[key] = text_of(trace::describe(event, sector_bytes_));
   }
-  for (const Diagnostic& fault : report.diagnostics) {
-    const std::string& prefix = lane_of(fault.core, fault.pipe).prefix;
-    text_ += fmt::format(
-        R"(,{}{}"ph":"i","s":"p","cat":"fault","name":"fault: {}","args":{{"message":{}}},"ts":)",
-        '\n', prefix, name(fault.kind), json_string(to_string(fault)));
-    append_microseconds(text_, nanoseconds(fault.cycle));
-    text_ += '}';
+
+  Lane& lane_of(CoreId id, Pipe pipe) {
+    const int pid = trace::pid_of(id);
+    Lane& lane = cores_[pid].lanes[pipe];
+    if (!lane.prefix.empty()) [[likely]]
+      return lane;
+    const int tid = trace::tid_of(pid, pipe);
+    lane.pid = pid;
+    lane.prefix = fmt::format(",\n{{\"pid\":{},\"tid\":{},\"ph\":\"", pid, tid);
+    const auto describe = [&](std::string_view what, std::string_view name, int order) {
+      out_ << fmt::format(R"({0}M","name":"{1}_name","args":{{"name":"{2}"}}}})"
+                          R"({0}M","name":"{1}_sort_index","args":{{"sort_index":{3}}}}})",
+                          lane.prefix, what, name, order);
+    };
+    if (!std::exchange(cores_[pid].is_named, true))
+      describe("process", trace::process_name(id), pid);
+    describe("thread", trace::kLaneNames[pipe], tid);
+    return lane;
   }
-  text_ += fmt::format("\n],\n\"cubesim\":{{\"format\":{},\"report\":{}}}}}\n", kFormat,
-                       to_json(report));
-  file_.write(text_);
-  file_.commit();
-}
+
+  void write_held(Lane& lane, Cycles stop) {
+    const Held& slice = lane.held;
+    if (slice.text == nullptr) return;
+    const Nanoseconds start = nanoseconds(slice.start);
+    out_ << lane.prefix << R"(X","ts":)"sv << start << R"(,"dur":)"sv
+         << Nanoseconds{nanoseconds(std::min(slice.end, stop)).count - start.count} << *slice.text
+         << slice.serial << R"(,"start":)"sv << slice.start << R"(,"end":)"sv << slice.end;
+    if (slice.free != slice.end) out_ << R"(,"free":)"sv << slice.free;
+    if (slice.issued_after >= 0) out_ << R"(,"issued_after":)"sv << slice.issued_after;
+    if (slice.after.serial != 0) {
+      out_ << R"(,"after":)"sv << slice.after.serial;
+      const int pid = trace::pid_of(slice.after.core);
+      if (pid != lane.pid) out_ << R"(,"after_pid":)"sv << pid;
+      if (slice.after.until > slice.start) out_ << R"(,"until":)"sv << slice.after.until;
+    }
+    if (slice.losses.stalled > 0) out_ << R"(,"stalled":)"sv << slice.losses.stalled;
+    if (slice.losses.wasted > 0) out_ << R"(,"wasted":)"sv << slice.losses.wasted;
+    if (slice.losses.refetched_bytes > 0)
+      out_ << R"(,"refetched":)"sv << slice.losses.refetched_bytes;
+    out_ << "}}"sv;
+    lane.held.text = nullptr;
+  }
+
+  // Both ends are written with the wait, so a set that nothing takes starts no arrow.
+  void write_arrow(const Event& wait, const Lane& lane) {
+    const Cause& set = wait.after;
+    if (!cores_[trace::pid_of(set.core)].is_kept || !in_window(set.start, set.start + 1)) return;
+    constexpr auto kArrow = R"(,"cat":"sync","name":"flag"})"sv;
+    ++arrows_;
+    const std::string& from = lane_of(set.core, set.pipe).prefix;
+    out_ << from << R"(s","ts":)"sv << nanoseconds(set.start) << R"(,"id":)"sv << arrows_ << kArrow;
+    out_ << lane.prefix << R"(f","bp":"e","ts":)"sv << nanoseconds(std::max(wait.start, set.start))
+         << R"(,"id":)"sv << arrows_ << kArrow;
+  }
+
+  void write_counter(std::string_view name, const std::vector<double>& series) {
+    const Cycles stretch = facts_.traffic.stretch;
+    std::optional<Index> shown;
+    for (Index i = 0; i <= std::ssize(series); ++i) {
+      const double bytes = i < std::ssize(series) ? series[i] : 0;
+      const Index rate = std::llround(bytes / (static_cast<double>(stretch) * ns_per_cycle_));
+      if (!in_window(i * stretch, (i + 1) * stretch) || std::exchange(shown, rate) == rate)
+        continue;
+      out_ << ",\n"
+           << R"({"pid":0,"tid":0,"ph":"C","name":")" << name << R"(","ts":)"
+           << nanoseconds(std::min(i * stretch, facts_.report.cycles)) << R"(,"args":{"GB/s":)"
+           << rate << "}}";
+    }
+  }
+
+  // A file that has gone, or is too large to be a kernel, is left out; its lines are still named.
+  void gather_sources() {
+    constexpr std::uintmax_t kMaxBytes = 4 << 20;
+    for (const char* file : files_) {
+      std::error_code unreadable;
+      if (const auto text = find_file(options_.sources, file)) {
+        facts_.sources[file] = *text;
+      } else if (std::filesystem::file_size(file, unreadable) <= kMaxBytes) {
+        facts_.sources[file] = read_whole_file(file);
+      }
+    }
+  }
+
+  TextStream out_;
+  Options options_;
+  double ns_per_cycle_;
+  Index sector_bytes_;
+  std::vector<Core> cores_;  // by pid
+  trace::Trace facts_;       // all but the slices
+  std::set<const char*> files_;
+  Index arrows_ = 0;
+  Cycles last_end_ = 0;
+};
+
+TraceWriter::TraceWriter(std::string path, const Chip& chip, Options options)
+    : state_(std::make_unique<State>(std::move(path), chip, std::move(options))) {}
+TraceWriter::~TraceWriter() = default;
+
+void TraceWriter::record(const Event& event) { state_->record(event); }
+void TraceWriter::end_block(CoreId core, const BlockRun& block) { state_->end_block(core, block); }
+void TraceWriter::finish(const Report& report) { state_->finish(report); }
 
 }  // namespace cubesim

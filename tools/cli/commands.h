@@ -11,6 +11,7 @@ using Arguments = std::vector<std::string>;
 int run_command(const Arguments& arguments);
 int sweep_command(const Arguments& arguments);
 int tune_command(const Arguments& arguments);
+int trace_command(const Arguments& arguments);
 int new_command(const Arguments& arguments);
 int list_command(const Arguments& arguments);
 

@@ -29,6 +29,8 @@ constexpr std::array kCommands{
             "run a kernel over a space of parameters and chips, into a CSV", sweep_command},
     Command{"tune", "KERNEL|KERNEL.cpp [OPTION]...",
             "find a kernel's fastest tiling for one problem", tune_command},
+    Command{"trace", "summary|stalls|critical-path|diff|view FILE [OPTION]...",
+            "explain where a traced run's time went", trace_command},
     Command{"new", "NAME", "write NAME.cpp, a working kernel to start from", new_command},
     Command{"list", "[kernels|chips]", "show the stock kernels and chips", list_command},
 };

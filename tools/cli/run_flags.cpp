@@ -99,18 +99,19 @@ Setting parse_file_flag(const po::option& flag) {
   refuse("unknown flag '--{}'; {}", flag, suggest("--" + flag, known));
 }
 
-// Refuses unknown and repeated flags. Returns the one argument that is not a flag.
+// Refuses unknown and repeated flags. Returns the arguments that are not flags.
 template <class Visit>
-std::optional<std::string> for_each_flag(const Arguments& arguments,
-                                         const po::options_description& flags, Visit visit) {
-  std::optional<std::string> subject;
+Arguments for_each_flag(const Arguments& arguments, const po::options_description& flags,
+                        std::size_t max_subjects, Visit visit) {
+  Arguments subjects;
   std::set<std::string> seen;
   for (const po::option& option : parse(arguments, flags)) {
     const std::string& key = option.string_key;
     if (option.unregistered) refuse_unknown(key, flags);
     if (key.empty()) {
-      if (subject) refuse("unexpected argument '{}'; flags start with --", option.value.at(0));
-      subject = option.value.at(0);
+      if (subjects.size() == max_subjects)
+        refuse("unexpected argument '{}'; flags start with --", option.value.at(0));
+      subjects.push_back(option.value.at(0));
       continue;
     }
     const std::string what =
@@ -118,7 +119,7 @@ std::optional<std::string> for_each_flag(const Arguments& arguments,
     if (!seen.insert(what).second) refuse("--{} is given twice", what);
     visit(option, Setting{"--" + key, option.value.empty() ? "true" : option.value[0]});
   }
-  return subject;
+  return subjects;
 }
 
 std::string describe(const po::options_description& flags) {
@@ -147,7 +148,7 @@ void apply_flags(const Arguments& arguments, const Parameters& kernel, RunReques
   const po::options_description common = all_flags(nullptr);
   const po::options_description commands = own_flags(own);
   for_each_flag(
-      arguments, all_flags(&kernel, own), [&](const po::option& option, const Setting& setting) {
+      arguments, all_flags(&kernel, own), 1, [&](const po::option& option, const Setting& setting) {
         const std::string& key = option.string_key;
         if (key == "in" || key == "out") {
           (key == "in" ? request.inputs : request.outputs).push_back(parse_file_flag(option));
@@ -168,9 +169,9 @@ std::string describe_flags(const Parameters* kernel, const Parameters* own) {
   return describe(all_flags(kernel, own));
 }
 
-std::optional<std::string> apply_own_flags(const Arguments& arguments, Parameters& own) {
+Arguments apply_own_flags(const Arguments& arguments, Parameters& own, std::size_t max_subjects) {
   return for_each_flag(
-      arguments, own_flags(&own),
+      arguments, own_flags(&own), max_subjects,
       [&](const po::option& /*option*/, const Setting& setting) { own.set(setting); });
 }
 

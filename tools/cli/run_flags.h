@@ -22,8 +22,9 @@ void apply_flags(const Arguments& arguments, const Parameters& kernel, RunReques
 /// The flags of `run`, with those of a kernel if there is one.
 std::string describe_flags(const Parameters* kernel, const Parameters* own = nullptr);
 
-/// For a command that has only flags of its own. Returns its one other argument.
-std::optional<std::string> apply_own_flags(const Arguments& arguments, Parameters& own);
+/// For a command that has only flags of its own. Returns its other arguments.
+Arguments apply_own_flags(const Arguments& arguments, Parameters& own,
+                          std::size_t max_subjects = 1);
 std::string describe_own_flags(const Parameters& own);
 
 }  // namespace cubesim::cli

@@ -46,12 +46,12 @@ int sweep_command(const Arguments& arguments) {
     fmt::print("{}\n\n{}", kUsage, describe_own_flags(flags));
     return 0;
   }
-  const std::optional<std::string> path = apply_own_flags(arguments, flags);
-  if (!path) refuse("name a sweep file\n{}", kUsage);
-  flags.output.default_to(std::filesystem::path(*path).stem().string() + ".csv");
+  const Arguments files = apply_own_flags(arguments, flags);
+  if (files.empty()) refuse("name a sweep file\n{}", kUsage);
+  flags.output.default_to(std::filesystem::path(files[0]).stem().string() + ".csv");
   flags.jobs.default_to(host_threads());
 
-  sweep::Sweep sweep(*path);
+  sweep::Sweep sweep(files[0]);
   const sweep::Results results = [&] {
     ProgressLine line;
     return sweep.run({flags.output, static_cast<int>(flags.jobs), flags.overwrite, !flags.no_verify,

@@ -13,6 +13,10 @@ namespace cubesim {
 struct RunOptions final : Parameters {
   enum class L2 { cold, warm };
   RunOptions() = default;
+  /// Whether any of the trace's options is given.
+  bool asks_for_trace() const {
+    return trace.given() || trace_cores.given() || trace_window.given() || trace_no_source;
+  }
 
   Param<std::string> chip{*this, "chip", std::string(kDefaultChip),
                           "a stock chip (see 'cubesim list chips') or a YAML file"};
@@ -33,6 +37,13 @@ struct RunOptions final : Parameters {
       {1, kMaxInstructionLimit}};
   Param<std::string> trace{*this, "trace", kAuto,
                            "write a Chrome trace to this file (.json or .json.gz)"};
+  Param<std::string> trace_cores{
+      *this, "trace_cores", kAuto,
+      "trace only these cores, as in 0-3,7; each stands for its two vector cores too"};
+  Param<std::string> trace_window{*this, "trace_window", kAuto,
+                                  "trace only FROM:TO, in microseconds; either may be left out"};
+  Param<bool> trace_no_source{*this, "trace_no_source", false,
+                              "leave the text of the kernel's files out of the trace"};
 };
 
 /// Before a key of the profile, in a flag or a sweep.

@@ -5,9 +5,10 @@
 #include "cubesim/models/kernel_call.h"
 #include "cubesim/sim/data/host_gemm.h"
 #include "cubesim/sim/data/random.h"
+#include "cubesim/sim/support/output_file.h"
 #include "cubesim/sim/support/parallel.h"
 #include "cubesim/sim/support/text.h"
-#include "cubesim/sim/trace/trace_writer.h"
+#include "cubesim/tools/runner/trace_options.h"
 #include "cubesim/tools/runner/user_kernel.h"
 
 namespace cubesim {
@@ -144,7 +145,8 @@ Report Runner::run(const KernelInfo& info, const RunRequest& request,
     });
   }
   std::optional<TraceWriter> trace;
-  if (options.trace.given()) trace.emplace(options.trace, device.chip());
+  TraceWriter::Options what_to_trace = trace_options(request, device.chip());
+  if (options.trace.given()) trace.emplace(options.trace, device.chip(), std::move(what_to_trace));
 
   const Device::Bindings tensors = prepare_tensors(device, plan, inputs, options);
   LaunchOptions launch{.warm_l2 = *options.l2 == RunOptions::L2::warm,

@@ -46,7 +46,7 @@ void Study::fill(RunRequest& request, const Point& point, bool is_final) const {
   request.inputs = inputs;
   if (is_final) request.outputs = outputs;
   for (const Setting& option : options) {
-    if (is_final || option.key != "trace") request.options.set(option);
+    if (is_final || !option.key.starts_with("trace")) request.options.set(option);
   }
   if (!is_final || (request.options.no_verify && outputs.empty()))
     request.options.set({"timing_only", "true"});

@@ -16,7 +16,7 @@ namespace {
 Study study_of(const YamlNode& file, const std::string& path) {
   RunRequest request;
   read_run_keys(file, path, request, {"sweep", "derive", "where"});
-  if (!request.outputs.empty() || request.options.trace.given()) {
+  if (!request.outputs.empty() || request.options.asks_for_trace()) {
     refuse(
         "{}: a sweep writes no outputs and no trace; it prints the command that does, for its best "
         "point",

@@ -1,0 +1,65 @@
+#include "cubesim/sim/trace/trace.h"
+
+#include <fmt/format.h>
+
+namespace cubesim::trace {
+
+int cluster_of(CoreId core) {
+  return core.kind == CoreKind::cube ? core.index : core.index / kVectorCoresPerCube;
+}
+
+int pid_of(CoreId core) {
+  const int place = core.kind == CoreKind::cube ? 0 : 1 + core.index % kVectorCoresPerCube;
+  return 1 + kCoresPerCluster * cluster_of(core) + place;
+}
+
+CoreId core_of(int pid) {
+  const int cluster = (pid - 1) / kCoresPerCluster;
+  const int place = (pid - 1) % kCoresPerCluster;
+  if (place == 0) return {CoreKind::cube, cluster};
+  return {CoreKind::vector, cluster * kVectorCoresPerCube + place - 1};
+}
+
+std::string process_name(CoreId core) {
+  if (core.kind == CoreKind::cube) return fmt::format("core{}.cubecore0", core.index);
+  return fmt::format("core{}.veccore{}", cluster_of(core), core.index % kVectorCoresPerCube);
+}
+
+bool Selection::keeps(CoreId core) const {
+  const int cluster = cluster_of(core);
+  return cores.empty() || std::ranges::any_of(cores, [&](Span some) {
+           return some.begin <= cluster && cluster < some.end();
+         });
+}
+
+Span Trace::span() const {
+  if (!selection.window) return {0, report.cycles};
+  const Cycles begin = std::min(selection.window->begin, report.cycles);
+  return {begin, std::min(selection.window->end(), report.cycles) - begin};
+}
+
+std::string Trace::describe_selection() const {
+  std::vector<std::string> ranges;
+  ranges.reserve(selection.cores.size());
+  for (const Span some : selection.cores) {
+    ranges.push_back(some.size == 1 ? std::to_string(some.begin)
+                                    : fmt::format("{}-{}", some.begin, some.end() - 1));
+  }
+  std::vector<std::string> parts;
+  if (!ranges.empty()) parts.push_back(fmt::format("cores {}", fmt::join(ranges, ",")));
+  if (selection.window) {
+    parts.push_back(fmt::format("the time from {:.6g} to {:.6g} us",
+                                microseconds(selection.window->begin),
+                                microseconds(selection.window->end())));
+  }
+  if (parts.empty()) return "";
+  return fmt::format("The trace keeps only {}.", fmt::join(parts, ", and "));
+}
+
+std::string Trace::pipe_name(const Core& core, Pipe pipe) const {
+  const bool is_mixed = cores.front().id.kind == CoreKind::cube;
+  const bool is_apart = is_mixed && core.id.kind == CoreKind::vector && pipe != Pipe::V;
+  return fmt::format("{}{}", is_apart ? "aiv_" : "", kUnitNames[pipe]);
+}
+
+}  // namespace cubesim::trace
