@@ -3,7 +3,7 @@
 #include <fstream>
 #include <string>
 
-#include "cubesim/sim/support/pages.h"
+#include "cubesim/sim/support/index.h"
 
 namespace cubesim {
 
@@ -24,13 +24,5 @@ class InputFile {
 };
 
 std::string read_whole_file(const std::string& path);
-
-struct Unpacked {
-  Pages memory;
-  std::string_view text;
-};
-/// A file of up to `limit` bytes once gzip is undone, if it has that, with `padding` zeros after
-/// it.
-Unpacked read_unpacked(const std::string& path, Index limit, Index padding);
 
 }  // namespace cubesim

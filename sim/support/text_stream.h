@@ -1,12 +1,11 @@
 #pragma once
 
-#include <charconv>
-#include <cstring>
+#include <fmt/compile.h>
+
 #include <future>
 #include <string>
 #include <utility>
 
-#include "cubesim/sim/support/index.h"
 #include "cubesim/sim/support/output_file.h"
 
 namespace cubesim {
@@ -16,15 +15,31 @@ class TextStream {
  public:
   explicit TextStream(std::string path) : file_(std::move(path)) {}
 
+  /// Appends to room that was made for it beforehand, until the end of its scope.
+  class Record {
+   public:
+    Record(TextStream& stream, std::size_t max_bytes)
+        : stream_(stream), at_(stream.room(max_bytes)) {}
+    Record(const Record&) = delete;
+    Record& operator=(const Record&) = delete;
+    ~Record() { stream_.used_ = at_ - stream_.filling_.data(); }
+
+    [[gnu::always_inline]] Record& operator<<(std::string_view text) {
+      at_ = std::copy(text.begin(), text.end(), at_);
+      return *this;
+    }
+    [[gnu::always_inline]] Record& operator<<(std::uint64_t number) {
+      at_ = fmt::format_to(at_, FMT_COMPILE("{}"), number);
+      return *this;
+    }
+
+   private:
+    TextStream& stream_;
+    char* at_;
+  };
+
   TextStream& operator<<(std::string_view text) {
-    std::memcpy(room(text.size()), text.data(), text.size());
-    used_ += text.size();
-    return *this;
-  }
-  TextStream& operator<<(Index number) {
-    constexpr std::size_t kMaxDigits = 20;
-    char* const begin = room(kMaxDigits);
-    used_ += std::to_chars(begin, begin + kMaxDigits, number).ptr - begin;
+    Record(*this, text.size()) << text;
     return *this;
   }
 

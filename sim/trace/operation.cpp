@@ -123,8 +123,15 @@ OperationKey::OperationKey(const Event& event, Index sector_bytes)
   operands = mix(1, extents.dtype ? 1 + static_cast<Index>(*extents.dtype) : 0);
   for (const Index size : extents.sizes) operands = mix(operands, size);
   operands = mix(operands, extents.elements);
+  const Access* last = nullptr;
   for (const Access& access : event.footprint) {
     const Range& range = access.range;
+    // Each core numbers its tiles in its own order.
+    if (access.space != GM &&
+        (last == nullptr || last->region != access.region || last->space == GM)) {
+      for (const char letter : tile_name(event, access)) operands = 31 * operands + letter;
+    }
+    last = &access;
     operands = mix(operands, access.region * kSpaces + static_cast<int>(access.space));
     operands = mix(mix(operands, range.run), range.count);
     operands = mix(operands, access.space != GM                   ? range.begin

@@ -4,15 +4,6 @@
 
 namespace cubesim::trace {
 
-int cluster_of(CoreId core) {
-  return core.kind == CoreKind::cube ? core.index : core.index / kVectorCoresPerCube;
-}
-
-int pid_of(CoreId core) {
-  const int place = core.kind == CoreKind::cube ? 0 : 1 + core.index % kVectorCoresPerCube;
-  return 1 + kCoresPerCluster * cluster_of(core) + place;
-}
-
 CoreId core_of(int pid) {
   const int cluster = (pid - 1) / kCoresPerCluster;
   const int place = (pid - 1) % kCoresPerCluster;

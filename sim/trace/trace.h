@@ -14,6 +14,7 @@
 namespace cubesim::trace {
 
 inline constexpr int kFormat = 1;
+inline constexpr std::string_view kOpening = R"({"displayTimeUnit":"ns","traceEvents":[)";
 /// The rows of the vendor's timeline.
 inline constexpr PerPipe<std::string_view> kLaneNames{
     {"SCALAR", "MTE1", "MTE2", "MTE3", "CUBE", "VECTOR", "FIXP"}};
@@ -24,8 +25,13 @@ inline constexpr int kMaxPid = 1 << 16;
 inline constexpr Cycles kMaxCycles = Cycles{1} << 44;
 
 /// The number of a cube core, which also stands for its two vector cores.
-int cluster_of(CoreId core);
-int pid_of(CoreId core);
+constexpr int cluster_of(CoreId core) {
+  return core.kind == CoreKind::cube ? core.index : core.index / kVectorCoresPerCube;
+}
+constexpr int pid_of(CoreId core) {
+  const int place = core.kind == CoreKind::cube ? 0 : 1 + core.index % kVectorCoresPerCube;
+  return 1 + kCoresPerCluster * cluster_of(core) + place;
+}
 CoreId core_of(int pid);
 /// Perfetto takes a thread id to be unique over all processes.
 constexpr int tid_of(int pid, Pipe pipe) { return 10 * pid + static_cast<int>(pipe); }

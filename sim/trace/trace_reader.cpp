@@ -1,10 +1,11 @@
 #include <simdjson.h>
 
+#include <deque>
 #include <unordered_map>
 
-#include "cubesim/sim/support/input_file.h"
 #include "cubesim/sim/support/text.h"
 #include "cubesim/sim/trace/operation.h"
+#include "cubesim/sim/trace/pieces.h"
 #include "cubesim/sim/trace/trailer.h"
 
 namespace cubesim::trace {
@@ -35,7 +36,7 @@ class EventReader {
       } else if (is(key, "ph")) {
         if (!is(field.value().get_raw_json_string(), "X")) return;
       } else if (is(key, "name")) {
-        fields_.name = field.value().get_string();
+        fields_.name = field.value().raw_json_token();
       } else if (is(key, "args")) {
         read_arguments(field.value().get_object());
       }
@@ -68,7 +69,7 @@ class EventReader {
   }
 
  private:
-  // An Operation whose texts still lie in the parser.
+  // An Operation whose texts are still in JSON: few of them need to be decoded.
   struct Fields {
     bool operator==(const Fields&) const = default;
     std::string_view name, code, flag, src, dst, shape;
@@ -98,16 +99,16 @@ class EventReader {
     for (json::field field : arguments) {
       const json::raw_json_string key = field.key();
       // clang-format off
-      if (is(key, "code")) fields_.code = field.value().get_string();
+      if (is(key, "code")) fields_.code = field.value().raw_json_token();
       else if (is(key, "seq")) take(field, slice_.seq);
       else if (is(key, "start")) take(field, slice_.start);
       else if (is(key, "end")) take(field, slice_.end);
-      else if (is(key, "flag")) fields_.flag = field.value().get_string();
+      else if (is(key, "flag")) fields_.flag = field.value().raw_json_token();
       else if (is(key, "after")) take(field, slice_.after);
       else if (is(key, "until")) take(field, slice_.until);
-      else if (is(key, "src")) fields_.src = field.value().get_string();
-      else if (is(key, "dst")) fields_.dst = field.value().get_string();
-      else if (is(key, "shape")) fields_.shape = field.value().get_string();
+      else if (is(key, "src")) fields_.src = field.value().raw_json_token();
+      else if (is(key, "dst")) fields_.dst = field.value().raw_json_token();
+      else if (is(key, "shape")) fields_.shape = field.value().raw_json_token();
       else if (is(key, "bytes")) take(field, fields_.bytes);
       else if (is(key, "free")) take(field, slice_.free);
       else if (is(key, "issued_after")) take(field, slice_.issued_after);
@@ -122,16 +123,21 @@ class EventReader {
     }
   }
 
+  std::string text_of(std::string_view token) {
+    if (token.empty()) return "";
+    return std::string(decoder_.parse(token.data(), token.size()).get_string().value());
+  }
+
   int intern() {
-    const auto [known, is_new] = known_.try_emplace(fields_, static_cast<int>(operations_.size()));
-    if (is_new) {
-      const Fields& from = fields_;
-      operations_.push_back({std::string(from.name), kind_of(from.name, from.bytes),
-                             std::string(from.code), std::string(from.flag), std::string(from.src),
-                             std::string(from.dst), std::string(from.shape), from.bytes,
-                             from.elements, from.burst, from.misaligned});
-    }
-    return known->second;
+    if (const auto known = known_.find(fields_); known != known_.end()) return known->second;
+    Fields key = fields_;
+    for (std::string_view* text : {&key.name, &key.code, &key.flag, &key.src, &key.dst, &key.shape})
+      *text = tokens_.emplace_back(*text);
+    const std::string name = text_of(key.name);
+    operations_.push_back({name, kind_of(name, key.bytes), text_of(key.code), text_of(key.flag),
+                           text_of(key.src), text_of(key.dst), text_of(key.shape), key.bytes,
+                           key.elements, key.burst, key.misaligned});
+    return known_[key] = static_cast<int>(operations_.size()) - 1;
   }
 
   static void put_in_order(std::vector<Slice>& lane, Cycles run) {
@@ -148,72 +154,87 @@ class EventReader {
   Slice slice_;
   Fields fields_;
   std::unordered_map<Fields, int, Hash> known_;
+  std::deque<std::string> tokens_;  // that its keys refer to
+  simdjson::dom::parser decoder_;
   std::vector<Operation> operations_;
   std::vector<PerPipe<std::vector<Slice>>> lanes_;  // by pid
 };
 
-Trace parse(json::document document) {
-  EventReader events;
-  std::optional<Trace> trace;
-  bool has_events = false;
-  for (json::field field : document.get_object()) {
-    if (is(field.key(), "traceEvents")) {
-      has_events = true;
-      for (json::value event : field.value().get_array()) events.read(event.get_object());
-    } else if (is(field.key(), "cubesim")) {
-      json::object trailer = field.value().get_object();
-      if (trailer["format"].get_int64() != kFormat) refuse("its format is unknown");
-      trailer.reset().value();
-      trace = read_trailer(trailer.raw_json());
+// The format comes last in the file, so a problem can be put down to its cause only there.
+class Reader {
+ public:
+  explicit Reader(const std::string& path)
+      : path_(path), pieces_(path, simdjson::SIMDJSON_PADDING) {}
+
+  Trace read() {
+    for (bool is_first = true;; is_first = false) {
+      const std::string_view piece = pieces_.next();
+      const simdjson::padded_string_view text(piece, piece.size() + simdjson::SIMDJSON_PADDING);
+      if (is_first) opens_as_ours_ = piece.starts_with(kOpening) || kOpening.starts_with(piece);
+      if (!problem_) parse(text);
+      if (!pieces_.at_end()) continue;
+      if (problem_) explain(text);
+      return std::move(trace_);
     }
   }
-  if (!trace || !has_events) refuse("it has no traceEvents");
-  events.move_into(*trace);
-  return std::move(*trace);
-}
 
-// The format comes last in the file, so only now can the first problem be put down to its cause.
-[[noreturn]] void explain(const std::string& path, simdjson::padded_string_view text,
-                          const char* problem) {
-  if (cubesim::trim(text).empty()) refuse("{} is empty", path);
-  json::parser parser;
-  Index format = 0;
-  auto document = parser.iterate(text);
-  const simdjson::error_code error = document["cubesim"]["format"].get(format);
-  if (error == simdjson::SUCCESS && format > kFormat) {
-    refuse("{} has trace format {}, and this cubesim reads up to {}; use a newer cubesim", path,
-           format, kFormat);
-  }
-  if (error == simdjson::SUCCESS) {
-    if (cubesim::trim(text).ends_with("}}") || text.ends_with('\n'))
-      refuse("{} is a damaged trace: {}", path, problem);
-  }
-  constexpr std::string_view kOpening = R"({"displayTimeUnit":"ns","traceEvents":[)";
-  const bool opens_as_ours = text.starts_with(kOpening) || kOpening.starts_with(text);
-  if (opens_as_ours && error != simdjson::NO_SUCH_FIELD)
-    refuse("{} is cut off: the trace ends early, after {} bytes", path, text.size());
-  refuse("{} is not a cubesim trace: {}", path,
-         error == simdjson::NO_SUCH_FIELD ? "it has no key 'cubesim' with a format"
-                                          : "it is not a JSON object");
-}
-
-}  // namespace
-
-Trace read(const std::string& path) {
-  const Unpacked file =
-      read_unpacked(path, Index{simdjson::SIMDJSON_MAXSIZE_BYTES}, simdjson::SIMDJSON_PADDING);
-  std::string_view bytes = file.text;
-  if (constexpr std::string_view kBom = "\xEF\xBB\xBF"; bytes.starts_with(kBom))
-    bytes.remove_prefix(kBom.size());
-  const simdjson::padded_string_view text(bytes, bytes.size() + simdjson::SIMDJSON_PADDING);
-  try {
-    json::parser parser;
-    return parse(parser.iterate(text));
+ private:
+  void parse(simdjson::padded_string_view text) try {
+    bool has_events = false;
+    json::document document = parser_.iterate(text);
+    for (json::field field : document.get_object()) {
+      if (is(field.key(), "traceEvents")) {
+        has_events = true;
+        for (json::value event : field.value().get_array()) events_.read(event.get_object());
+      } else if (is(field.key(), "cubesim")) {
+        json::object trailer = field.value().get_object();
+        format_ = trailer["format"].get_int64();
+        if (format_ != kFormat) refuse("its format is {}", format_);
+        trailer.reset().value();
+        trace_ = read_trailer(trailer.raw_json());
+      }
+    }
+    if (!pieces_.at_end()) return;
+    if (format_ == 0 || !has_events) refuse("it has no traceEvents");
+    events_.move_into(trace_);
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& problem) {
-    explain(path, text, problem.what());
+    problem_ = problem.what();
   }
-}
+
+  [[noreturn]] void explain(simdjson::padded_string_view last_piece) {
+    if (cubesim::trim(last_piece).empty()) refuse("{} is empty", path_);
+    auto document = parser_.iterate(last_piece);
+    const simdjson::error_code error =
+        format_ != 0 ? simdjson::SUCCESS : document["cubesim"]["format"].get(format_);
+    if (format_ > kFormat) {
+      refuse("{} has trace format {}, and this cubesim reads up to {}; use a newer cubesim", path_,
+             format_, kFormat);
+    }
+    const bool is_closed =
+        cubesim::trim(last_piece).ends_with("}}}") || last_piece.ends_with("}\n");
+    if (opens_as_ours_ && !is_closed && error != simdjson::NO_SUCH_FIELD)
+      refuse("{} is cut off: the trace ends early", path_);
+    if (error == simdjson::SUCCESS || (opens_as_ours_ && error != simdjson::NO_SUCH_FIELD))
+      refuse("{} is a damaged trace: {}", path_, *problem_);
+    refuse("{} is not a cubesim trace: {}", path_,
+           error == simdjson::NO_SUCH_FIELD ? "it has no key 'cubesim' with a format"
+                                            : "it is not a whole JSON object");
+  }
+
+  std::string path_;
+  Pieces pieces_;
+  json::parser parser_;
+  EventReader events_;
+  Trace trace_;
+  Index format_ = 0;
+  bool opens_as_ours_ = false;
+  std::optional<std::string> problem_;
+};
+
+}  // namespace
+
+Trace read(const std::string& path) { return Reader(path).read(); }
 
 }  // namespace cubesim::trace

@@ -19,13 +19,18 @@ namespace {
 
 using namespace std::string_view_literals;
 
+using Record = TextStream::Record;
+
+constexpr std::size_t kMaxNumbersAndKeys = 1024;  // bytes, in one event
+
 struct Nanoseconds {
   Index count;
 };
 
 // In microseconds.
-TextStream& operator<<(TextStream& out, Nanoseconds time) {
-  const auto digit = [&](Index unit) { return static_cast<char>('0' + time.count / unit % 10); };
+[[gnu::always_inline]] inline Record& operator<<(Record& out, Nanoseconds time) {
+  const auto rest = static_cast<unsigned>(time.count % 1000);
+  const auto digit = [&](unsigned unit) { return static_cast<char>('0' + rest / unit % 10); };
   const std::array<char, 4> fraction{'.', digit(100), digit(10), digit(1)};
   return out << time.count / 1000 << std::string_view(fraction.data(), fraction.size());
 }
@@ -72,8 +77,7 @@ class TraceWriter::State {
                    chip.scalar.queue_depth};
     for (int pid = 1; pid < std::ssize(cores_); ++pid)
       cores_[pid].is_kept = options_.selection.keeps(trace::core_of(pid));
-    out_ << R"({"displayTimeUnit":"ns","traceEvents":[)"
-         << "\n";
+    out_ << trace::kOpening << "\n";
     out_ << R"({"pid":0,"tid":0,"ph":"M","name":"process_name","args":{"name":"Traffic"}})";
   }
 
@@ -82,13 +86,12 @@ class TraceWriter::State {
     if (!event.footprint.empty() && event.pipe != Pipe::S &&
         (event.footprint.front().space == GM || event.footprint.back().space == GM))
       trace::add_traffic(facts_.traffic, event);
-    Core& core = cores_[trace::pid_of(event.core)];
-    if (!core.is_kept || !in_window(event.start, event.end)) return;
+    if (!cores_[trace::pid_of(event.core)].is_kept || !in_window(event.start, event.end)) return;
 
     Lane& lane = lane_of(event.core, event.pipe);
     write_held(lane, event.start);
-    lane.held = {&text_for(core, event), event.start,        event.free,  event.end,
-                 event.serial,           event.issued_after, event.after, event.losses};
+    lane.held = {&text_for(event), event.start,        event.free,  event.end,
+                 event.serial,     event.issued_after, event.after, event.losses};
     if (event.end == event.free) write_held(lane, event.end);
     if (event.after.serial != 0 && event.footprint.empty()) write_arrow(event, lane);
   }
@@ -109,9 +112,11 @@ class TraceWriter::State {
     }
     for (const Diagnostic& fault : report.diagnostics) {
       const std::string& prefix = lane_of(fault.core, fault.pipe).prefix;
-      out_ << prefix << R"(i","s":"p","cat":"fault","name":"fault: )" << name(fault.kind)
-           << R"(","args":{"message":)" << json_string(to_string(fault)) << R"(},"ts":)"
-           << nanoseconds(fault.cycle) << "}";
+      const std::string message = json_string(to_string(fault));
+      Record event(out_, message.size() + kMaxNumbersAndKeys);
+      event << prefix << R"(i","s":"p","cat":"fault","name":"fault: )" << name(fault.kind)
+            << R"(","args":{"message":)" << message << R"(},"ts":)" << nanoseconds(fault.cycle)
+            << "}";
     }
     write_counter("HBM", facts_.traffic.hbm);
     write_counter("L2 reads", facts_.traffic.l2_read);
@@ -140,7 +145,6 @@ class TraceWriter::State {
     bool is_named = false;
     PerPipe<Lane> lanes;
     std::vector<BlockRun> blocks;
-    std::unordered_map<trace::OperationKey, std::string, trace::OperationKey::Hash> texts;
   };
 
   bool in_window(Cycles start, Cycles end) const {
@@ -153,19 +157,20 @@ class TraceWriter::State {
     return {std::llrint(static_cast<double>(cycles) * ns_per_cycle_)};
   }
 
-  const std::string& text_for(Core& core, const Event& event) {
-    constexpr std::size_t kMaxTexts = 4096;
+  const std::string& text_for(const Event& event) {
+    constexpr std::size_t kMaxTexts = 1 << 16;
     const trace::OperationKey key(event, sector_bytes_);
-    if (const auto known = core.texts.find(key); known != core.texts.end()) return known->second;
-    if (core.texts.size() >= kMaxTexts) {
-      std::erase_if(core.texts, [&](const auto& entry) {
-        return std::ranges::none_of(
-            core.lanes, [&](const Lane& lane) { return lane.held.text == &entry.second; });
-      });
+    if (const auto known = texts_.find(key); known != texts_.end()) return known->second;
+    if (texts_.size() >= kMaxTexts) {
+      std::set<const std::string*> held;
+      for (const Core& core : cores_) {
+        for (const Lane& lane : core.lanes) held.insert(lane.held.text);
+      }
+      std::erase_if(texts_, [&](const auto& entry) { return !held.contains(&entry.second); });
     }
     trace::note_tiles(event, facts_.tiles);
     files_.insert(key.file);
-    return core.texts[key] = text_of(trace::describe(event, sector_bytes_));
+    return texts_[key] = text_of(trace::describe(event, sector_bytes_));
   }
 
   Lane& lane_of(CoreId id, Pipe pipe) {
@@ -191,22 +196,23 @@ class TraceWriter::State {
     const Held& slice = lane.held;
     if (slice.text == nullptr) return;
     const Nanoseconds start = nanoseconds(slice.start);
-    out_ << lane.prefix << R"(X","ts":)"sv << start << R"(,"dur":)"sv
-         << Nanoseconds{nanoseconds(std::min(slice.end, stop)).count - start.count} << *slice.text
-         << slice.serial << R"(,"start":)"sv << slice.start << R"(,"end":)"sv << slice.end;
-    if (slice.free != slice.end) out_ << R"(,"free":)"sv << slice.free;
-    if (slice.issued_after >= 0) out_ << R"(,"issued_after":)"sv << slice.issued_after;
+    Record event(out_, slice.text->size() + kMaxNumbersAndKeys);
+    event << lane.prefix << R"(X","ts":)"sv << start << R"(,"dur":)"sv
+          << Nanoseconds{nanoseconds(std::min(slice.end, stop)).count - start.count} << *slice.text
+          << slice.serial << R"(,"start":)"sv << slice.start << R"(,"end":)"sv << slice.end;
+    if (slice.free != slice.end) event << R"(,"free":)"sv << slice.free;
+    if (slice.issued_after >= 0) event << R"(,"issued_after":)"sv << slice.issued_after;
     if (slice.after.serial != 0) {
-      out_ << R"(,"after":)"sv << slice.after.serial;
+      event << R"(,"after":)"sv << slice.after.serial;
       const int pid = trace::pid_of(slice.after.core);
-      if (pid != lane.pid) out_ << R"(,"after_pid":)"sv << pid;
-      if (slice.after.until > slice.start) out_ << R"(,"until":)"sv << slice.after.until;
+      if (pid != lane.pid) event << R"(,"after_pid":)"sv << pid;
+      if (slice.after.until > slice.start) event << R"(,"until":)"sv << slice.after.until;
     }
-    if (slice.losses.stalled > 0) out_ << R"(,"stalled":)"sv << slice.losses.stalled;
-    if (slice.losses.wasted > 0) out_ << R"(,"wasted":)"sv << slice.losses.wasted;
+    if (slice.losses.stalled > 0) event << R"(,"stalled":)"sv << slice.losses.stalled;
+    if (slice.losses.wasted > 0) event << R"(,"wasted":)"sv << slice.losses.wasted;
     if (slice.losses.refetched_bytes > 0)
-      out_ << R"(,"refetched":)"sv << slice.losses.refetched_bytes;
-    out_ << "}}"sv;
+      event << R"(,"refetched":)"sv << slice.losses.refetched_bytes;
+    event << "}}"sv;
     lane.held.text = nullptr;
   }
 
@@ -217,9 +223,11 @@ class TraceWriter::State {
     constexpr auto kArrow = R"(,"cat":"sync","name":"flag"})"sv;
     ++arrows_;
     const std::string& from = lane_of(set.core, set.pipe).prefix;
-    out_ << from << R"(s","ts":)"sv << nanoseconds(set.start) << R"(,"id":)"sv << arrows_ << kArrow;
-    out_ << lane.prefix << R"(f","bp":"e","ts":)"sv << nanoseconds(std::max(wait.start, set.start))
-         << R"(,"id":)"sv << arrows_ << kArrow;
+    Record event(out_, kMaxNumbersAndKeys);
+    event << from << R"(s","ts":)"sv << nanoseconds(set.start) << R"(,"id":)"sv << arrows_
+          << kArrow;
+    event << lane.prefix << R"(f","bp":"e","ts":)"sv << nanoseconds(std::max(wait.start, set.start))
+          << R"(,"id":)"sv << arrows_ << kArrow;
   }
 
   void write_counter(std::string_view name, const std::vector<double>& series) {
@@ -230,10 +238,11 @@ class TraceWriter::State {
       const Index rate = std::llround(bytes / (static_cast<double>(stretch) * ns_per_cycle_));
       if (!in_window(i * stretch, (i + 1) * stretch) || std::exchange(shown, rate) == rate)
         continue;
-      out_ << ",\n"
-           << R"({"pid":0,"tid":0,"ph":"C","name":")" << name << R"(","ts":)"
-           << nanoseconds(std::min(i * stretch, facts_.report.cycles)) << R"(,"args":{"GB/s":)"
-           << rate << "}}";
+      Record event(out_, kMaxNumbersAndKeys);
+      event << ",\n"
+            << R"({"pid":0,"tid":0,"ph":"C","name":")" << name << R"(","ts":)"
+            << nanoseconds(std::min(i * stretch, facts_.report.cycles)) << R"(,"args":{"GB/s":)"
+            << rate << "}}";
     }
   }
 
@@ -256,6 +265,7 @@ class TraceWriter::State {
   Index sector_bytes_;
   std::vector<Core> cores_;  // by pid
   trace::Trace facts_;       // all but the slices
+  std::unordered_map<trace::OperationKey, std::string, trace::OperationKey::Hash> texts_;
   std::set<const char*> files_;
   Index arrows_ = 0;
   Cycles last_end_ = 0;
