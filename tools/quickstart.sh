@@ -11,4 +11,5 @@ cmake --build build --config Release --parallel "$(nproc)" --target cubesim_cli 
 run=(build/cubesim run matmul --m 1024 --n 1024 --k 1024 --trace build/matmul-trace.json)
 printf '\n$ %s\n' "${run[*]}"
 "${run[@]}"
-printf '\nTo see the pipes at work, open %s at https://ui.perfetto.dev\n' "$PWD/${run[-1]}"
+build/cubesim trace view "${run[-1]}" --output build/matmul-trace.html >&2
+printf '\nTo see where the time went, open %s in a browser.\n' "$PWD/build/matmul-trace.html"

@@ -47,7 +47,7 @@ std::string describe(const Roofline& roofline) {
 }
 
 std::string describe(const Analysis& analysis, const Finding& finding) {
-  return fmt::format("{}\n     at    {}\n     fix   {}\n     gain  about {:.2f} us ({:.0f}%)\n",
+  return fmt::format("{}\n     at    {}\n     fix   {}\n     gain  up to {:.2f} us ({:.0f}%)\n",
                      finding.message, finding.code, finding.fix,
                      analysis.trace.microseconds(finding.gain), 100 * analysis.share(finding.gain));
 }

@@ -73,8 +73,8 @@ class Finder {
         for (const Slice& slice : lane) {
           const Operation& operation = trace_.operation_of(slice);
           if (operation.kind != Operation::Kind::work) continue;
-          occupied += static_cast<double>(slice.free - slice.start) -
-                      (saving ? saving(slice, operation) : 0);
+          const auto held = static_cast<double>(slice.free - slice.start);
+          occupied += saving ? std::max(held - saving(slice, operation), 0.0) : held;
         }
         floor = std::max(floor, occupied);
       }
@@ -115,15 +115,19 @@ class Finder {
   }
 
   void find_bad_bursts() {
-    const auto saving_if = [](bool misaligned) {
-      return [misaligned](const Slice& slice, const Operation& operation) {
-        return operation.uses_gm() && operation.misaligned == misaligned ? burst_saving(slice) : 0;
+    const Index line = trace_.chip.line_bytes;
+    const auto saving_if = [line](bool misaligned) {
+      return [=](const Slice& slice, const Operation& copy) -> double {
+        if (!copy.uses_gm() || copy.misaligned != misaligned) return 0;
+        // Wider rows would also spread the latency over more bytes.
+        const bool is_one_short_row = copy.bytes == copy.burst && copy.burst < line;
+        return burst_saving(slice) +
+               (is_one_short_row ? static_cast<double>(slice.end - slice.free) : 0);
       };
     };
     const auto tensor = [](const Operation& copy) {
       return copy.src.starts_with("GM") ? "reads " + copy.src : "writes " + copy.dst;
     };
-    const Index line = trace_.chip.line_bytes;
     add_saving(saving_if(false), report_.hbm_bytes, [&](const Operation& copy) {
       if (copy.burst >= line) {
         return Finding{"small_copies",
@@ -246,7 +250,8 @@ class Finder {
         add({"exposed_write_out",
              fmt::format("Exposed write-out: the cube waits while the fixpipe empties {}.",
                          write.dst),
-             "Use the unit flag, or a tile small enough for two stages of L0C.", write.code},
+             "Give L0C two stages, with a smaller tile. The unit flag hides only a part.",
+             write.code},
             gain);
         continue;
       }

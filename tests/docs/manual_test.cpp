@@ -156,6 +156,7 @@ TEST(Docs, PagesQuoteTheirKernelsAsTheyAre) {
 TEST(Docs, OtherPagesShowCurrentOutput) {
   const Workspace work;
   fs::create_directory_symlink(fs::path(CUBESIM_COMMAND).parent_path(), work.path("build"));
+  fs::create_directory_symlink(source_path("traces"), work.path("traces"));
   expect_current_output(source_path("README.md"), work);
   for (const auto& file : fs::directory_iterator(source_path("docs"))) {
     const bool has_own_kernels = fs::is_directory(fs::path(file).replace_extension());

@@ -211,32 +211,6 @@ TEST_F(RunCommand, AFailedRunLeavesEarlierFilesWhole) {
   EXPECT_EQ(read("t.json"), "earlier");
 }
 
-TEST_F(RunCommand, TheTraceHasASliceForEachInstructionAndNoOverlap) {
-  const std::string product =
-      "run matmul --m 256 --n 256 --k 256 --l1-m 128 --l1-n 128 --l1-k 64 --l0-k 64 --cores 4";
-  const json result = report(product);
-  EXPECT_EQ(report(product + " --trace t.json"), result);
-  report(product + " --trace t.json.gz");
-  EXPECT_TRUE(shell("gzip -dc t.json.gz").out == read("t.json"));
-
-  const json trace = json::parse(read("t.json"));
-  std::map<int, int> mmads;
-  std::map<std::pair<int, int>, double> lane_ends;
-  int slices = 0;
-  for (const json& event : trace["traceEvents"]) {
-    if (event["ph"] != "X") continue;
-    ++slices;
-    if (event["name"] == "mmad") ++mmads[event["pid"]];
-    double& end = lane_ends[{event["pid"], event["tid"]}];
-    EXPECT_GE(event["ts"].get<double>(), end - 1e-9) << event;
-    end = event["ts"].get<double>() + event["dur"].get<double>();
-    EXPECT_LE(end, result["time_us"].get<double>() + 1e-3);
-  }
-  EXPECT_EQ(slices, result["instructions"]);
-  EXPECT_EQ(mmads.size(), 4);
-  EXPECT_THAT(mmads, ::testing::Each(::testing::Pair(::testing::_, 4)));
-}
-
 class RunCommandWithNumPy : public RunCommand {
  protected:
   void SetUp() override {

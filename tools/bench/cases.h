@@ -14,11 +14,13 @@ struct Baseline {
 struct Case {
   std::string_view name;
   /// What follows `cubesim run`, the kernel first. NAME.cpp is made by `cubesim new NAME`, and is
-  /// edited before each run. With `tune` first, it is what follows `cubesim`.
+  /// edited before each run. With `tune` or `trace` first, it is what follows `cubesim`; a trace
+  /// is made beforehand, by the run that follows kOfRun.
   std::string_view arguments;
   Baseline baseline;
 };
 
+inline constexpr std::string_view kOfRun = " of ";
 inline constexpr Baseline k1024{1024, 1024, 1024};
 inline constexpr Baseline k2048{2048, 2048, 2048};
 
@@ -56,6 +58,11 @@ inline constexpr auto kCases = std::to_array<Case>({
     {"timing_6144", "matmul --m 6144 --n 6144 --k 6144 --timing-only", k1024},
     {"timing_6144_no_checks", "matmul --m 6144 --n 6144 --k 6144 --timing-only --no-checks", k1024},
     {"timing_6144_trace", "matmul --m 6144 --n 6144 --k 6144 --timing-only --trace t.json", k1024},
+    {"summary_6144", "trace summary t.json of matmul --m 6144 --n 6144 --k 6144", k1024},
+    {"summary_attention_gz",
+     "trace summary t.json.gz of attention --heads 32 --seq-q 2048 --seq-kv 2048", k1024},
+    {"critical_path_6144", "trace critical-path t.json --json of matmul --m 6144 --n 6144 --k 6144",
+     k1024},
     {"small_tiles_512",
      "matmul --m 512 --n 512 --k 512 --l1-m 16 --l1-n 16 --l1-k 16 --l0-m 16 --l0-n 16 --l0-k 16 "
      "--cores 1 --timing-only",

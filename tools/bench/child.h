@@ -10,6 +10,7 @@ struct Sample {
   double seconds = 0;
   Index instructions = 0;
   Index peak_bytes = 0;
+  Index bytes_read = 0;
 };
 
 /// Runs `work` in a child process, and adds the child's peak memory to what it returns. The parent

@@ -56,13 +56,14 @@ void compare(benchmark::State& state, const Case& run, Measure measure) try {
     const Sample sample = measure(run);
     state.SetIterationTime(sample.seconds);
     best = {std::min(best.seconds, sample.seconds), sample.instructions,
-            std::max(best.peak_bytes, sample.peak_bytes)};
+            std::max(best.peak_bytes, sample.peak_bytes), sample.bytes_read};
   }
   state.counters["ratio"] = best.seconds / best_baseline;
   state.counters["best_ms"] = best.seconds * 1e3;
   state.counters["baseline_ms"] = best_baseline * 1e3;
   state.counters["peak_MiB"] = static_cast<double>(best.peak_bytes) / (1 << 20);
   state.counters["instr_per_s"] = static_cast<double>(best.instructions) / best.seconds;
+  state.counters["read_MB_per_s"] = static_cast<double>(best.bytes_read) / best.seconds * 1e-6;
   const Baseline& size = run.baseline;
   state.SetLabel(size.is_add() ? fmt::format("add {}", size.m)
                                : fmt::format("sgemm {}x{}x{}", size.m, size.n, size.k));

@@ -53,6 +53,7 @@ std::string kernel_of(const Case& run) { return words(run.arguments).front(); }
 
 bool compiles_kernel(const Case& run) { return is_kernel_source(kernel_of(run)); }
 bool is_tuning(const Case& run) { return run.arguments.starts_with("tune "); }
+bool reads_trace(const Case& run) { return run.arguments.starts_with("trace "); }
 
 Sample run_command(std::string_view arguments) {
   cli::Arguments command = words(fmt::format("cubesim {}", arguments));
@@ -74,6 +75,19 @@ void edit_kernel(const std::filesystem::path& source) {
   std::ofstream(source, std::ios::app) << "// An edit.\n";
 }
 
+Sample measure_trace_command(const Case& run) {
+  const std::size_t split_at = run.arguments.find(kOfRun);
+  const std::string_view command = run.arguments.substr(0, split_at);
+  const std::string file = words(command).at(2);
+  if (!std::filesystem::exists(file)) {
+    run_command(fmt::format("run {} --timing-only --trace {}",
+                            run.arguments.substr(split_at + kOfRun.size()), file));
+  }
+  Sample sample = run_command(command);
+  sample.bytes_read = static_cast<Index>(std::filesystem::file_size(file));
+  return sample;
+}
+
 Device::Bindings make_tensors(Device& device, const Plan& plan, const RunOptions& options) {
   Device::Bindings tensors = device.allocate(plan);
   for (const Plan::Operand& operand : plan.operands()) {
@@ -87,7 +101,9 @@ Device::Bindings make_tensors(Device& device, const Plan& plan, const RunOptions
 
 }  // namespace
 
-bool needs_command(const Case& run) { return compiles_kernel(run) || is_tuning(run); }
+bool needs_command(const Case& run) {
+  return compiles_kernel(run) || is_tuning(run) || reads_trace(run);
+}
 
 Sample measure_baseline(Baseline baseline) {
   if (baseline.is_add()) return in_child([&] { return time_add(baseline.m); });
@@ -106,6 +122,7 @@ Sample measure_baseline(Baseline baseline) {
 
 Sample measure_process(const Case& run) {
   if (is_tuning(run)) return run_command(run.arguments);
+  if (reads_trace(run)) return measure_trace_command(run);
   if (compiles_kernel(run)) edit_kernel(kernel_of(run));
   Sample sample = run_command(fmt::format("run {} --json", run.arguments));
   sample.instructions = nlohmann::json::parse(std::ifstream(kCommandOutput)).at("instructions");

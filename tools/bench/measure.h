@@ -16,7 +16,7 @@ Sample measure_process(const Case& run);
 /// Device::launch() on a new device that already holds the inputs, and the trace if there is one.
 Sample measure_device(const Case& run);
 
-/// Whether the case compiles or tunes a kernel, which only the command does.
+/// Whether the case compiles or tunes a kernel or reads a trace, which only the command does.
 bool needs_command(const Case& run);
 
 }  // namespace cubesim::bench
