@@ -11,6 +11,13 @@ find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 
+find_file(CUBESIM_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js
+  DOC "Chart.js 3 as one script, which the HTML pages embed")
+if(NOT CUBESIM_CHART_JS)
+  message(FATAL_ERROR "Chart.js was not found. Install Debian's libjs-chart.js, or pass "
+    "-DCUBESIM_CHART_JS=FILE with dist/chart.min.js of the npm package chart.js@3.9.1.")
+endif()
+
 # Debian builds SystemC as C++17, and the library's symbols say so.
 set_property(TARGET PkgConfig::SystemC APPEND PROPERTY
   INTERFACE_COMPILE_DEFINITIONS SC_CPLUSPLUS=201703L)

@@ -12,9 +12,11 @@ foreach(folder sim models tools/runner tools/sweep)
   install(DIRECTORY ${folder}/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cubesim/${folder}
     FILES_MATCHING PATTERN *.h)
 endforeach()
+install(FILES tools/viewer/viewer.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cubesim/tools/viewer)
 install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/cubesim)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES CHANGELOG.md README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES CHANGELOG.md README.md tools/viewer/web/chart.js.LICENSE
+  DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/cubesim)
 install(EXPORT cubesim NAMESPACE cubesim:: FILE cubesim-targets.cmake DESTINATION ${package_dir})

@@ -17,6 +17,15 @@ add_dependencies(cubesim_tests cubesim_cli)
 include(GoogleTest)
 gtest_discover_tests(cubesim_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
+# Debian's own Python is the one that has its selenium.
+set(CUBESIM_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that drives the HTML pages")
+foreach(page sweep trace)
+  add_test(NAME Pages.${page}
+    COMMAND ${CUBESIM_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/tools/viewer/${page}_page_test.py)
+  set_tests_properties(Pages.${page} PROPERTIES
+    ENVIRONMENT CUBESIM_COMMAND=$<TARGET_FILE:cubesim_cli> TIMEOUT 300)
+endforeach()
+
 if(CUBESIM_INSTALL)
   add_subdirectory(packaging)
 endif()

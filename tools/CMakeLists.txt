@@ -1,10 +1,14 @@
-file(GLOB sources CONFIGURE_DEPENDS runner/*.cpp sweep/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS runner/*.cpp sweep/*.cpp viewer/*.cpp)
 cubesim_layer(tools ${sources})
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/kernels/*.cpp ${PROJECT_SOURCE_DIR}/kernels/*.h)
 cubesim_embed(cubesim_tools stock_kernel_sources ${PROJECT_SOURCE_DIR} ${kernel_files})
+file(GLOB_RECURSE web_files CONFIGURE_DEPENDS viewer/web/*)
+configure_file(${CUBESIM_CHART_JS} chart.js COPYONLY)
+cubesim_embed(cubesim_tools web_files ${CMAKE_CURRENT_SOURCE_DIR}/viewer/web
+  ${web_files} ${CMAKE_CURRENT_BINARY_DIR}/chart.js)
 target_link_libraries(cubesim_tools PUBLIC cubesim_models PRIVATE
-  nlohmann_json::nlohmann_json PkgConfig::muParser ${CMAKE_DL_LIBS})
+  Boost::headers nlohmann_json::nlohmann_json PkgConfig::muParser ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 # The one library that programs link, and that users' kernels call into.
 add_library(cubesim SHARED)

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Checks the format of C++ files and runs clang-tidy on them. It needs build/ to be configured with
-# the tests, as tools/test.sh leaves it.
+# Runs clang-format and clang-tidy on C++, ESLint and Prettier on JavaScript, and ruff on Python.
+# It needs build/ to be configured with the tests, as tools/test.sh leaves it.
 #
 #   tools/lint.sh [FILE]...      with no files, all of them
 set -euo pipefail
 root=$(realpath "$(dirname "$(realpath "$0")")/..")
+named=$#
 files=()
 (($# == 0)) || mapfile -t files < <(realpath -m -- "$@")
 cd "$root"
@@ -17,7 +18,8 @@ if [[ ! -f build/compile_commands.json ]]; then
 fi
 if (($# == 0)); then
   mapfile -t files < <(find "$root" \( -path "$root/build*" -o -path "$root/.*" \) -prune -o \
-    -type f \( -name '*.cpp' -o -name '*.h' -o -name new_kernel.cpp.in \) -print | sort)
+    -type f \( -name '*.cpp' -o -name '*.h' -o -name new_kernel.cpp.in -o -name '*.js' -o \
+    -name '*.py' \) -print | sort)
 fi
 
 # shellcheck disable=SC2317 # xargs calls it
@@ -35,10 +37,52 @@ tidy() {
 }
 export -f tidy
 
-status=0
-clang-format --dry-run -Werror "${files[@]}" || status=1
-# Unless it is named, a header is checked as a part of the files that include it.
+lint_cpp() {
+  local file status=0
+  clang-format --dry-run -Werror "$@" || status=1
+  # Unless it is named, a header is checked as a part of the files that include it.
+  for file; do
+    if ((named > 0)) || [[ $file != *.h ]]; then printf '%s\0' "$file"; fi
+  done | xargs -0 -n 1 -P "$(nproc)" bash -c 'tidy "$@"' tidy || status=1
+  return $status
+}
+
+# Debian 12's ESLint cannot parse today's JavaScript, so it comes from npm.
+lint_javascript() {
+  local folder=build/linters/npm
+  if [[ ! -x $folder/node_modules/.bin/eslint ]]; then
+    command -v npm >/dev/null || install_packages npm || return
+    npm install --prefix $folder --ignore-scripts --no-audit --no-fund --loglevel error \
+      "${npm_packages[@]}" >&2 || return
+  fi
+  NODE_PATH=$folder/node_modules $folder/node_modules/.bin/eslint --max-warnings 0 "$@" &&
+    $folder/node_modules/.bin/prettier --log-level warn --check "$@"
+}
+
+# Debian 12 has no ruff.
+lint_python() {
+  local folder=$root/build/linters/ruff
+  local PATH=$folder/bin:$PATH
+  if ! command -v ruff >/dev/null; then
+    if ! command -v micromamba >/dev/null; then
+      echo "Python was not checked: put ruff on the PATH, or micromamba, which can fetch it." >&2
+      return 1
+    fi
+    micromamba create -q -y -p "$folder" -c conda-forge --no-deps "$ruff_package" >&2 || return
+  fi
+  ruff check --quiet "$@" && ruff format --quiet --diff "$@"
+}
+
+cpp=() javascript=() python=()
 for file in "${files[@]}"; do
-  if (($# > 0)) || [[ $file != *.h ]]; then printf '%s\0' "$file"; fi
-done | xargs -0 -n 1 -P "$(nproc)" bash -c 'tidy "$@"' tidy || status=1
+  case $file in
+    *.js) javascript+=("$file") ;;
+    *.py) python+=("$file") ;;
+    *) cpp+=("$file") ;;
+  esac
+done
+status=0
+((${#javascript[@]} == 0)) || lint_javascript "${javascript[@]}" || status=1
+((${#python[@]} == 0)) || lint_python "${python[@]}" || status=1
+((${#cpp[@]} == 0)) || lint_cpp "${cpp[@]}" || status=1
 exit $status

@@ -3,14 +3,19 @@
 
 product_packages=(
   cmake g++ make pkgconf
-  libboost-context-dev libboost-program-options-dev libfmt-dev libhwy-dev libmuparser-dev
-  libopenblas-dev libsimdjson-dev libsystemc-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+  libboost-context-dev libboost-program-options-dev libfmt-dev libhwy-dev libjs-chart.js
+  libmuparser-dev libopenblas-dev libsimdjson-dev libsystemc-dev libyaml-cpp-dev nlohmann-json3-dev
+  zlib1g-dev
 )
 test_packages=(
   libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev python3-numpy
+  chromium chromium-driver python3-selenium # for the HTML pages
   dpkg-dev file git # for the .deb and for FetchContent
 )
 lint_packages=(clang-format clang-tidy)
+# Not from Debian: tools/lint.sh puts these into build/linters, from npm and from conda-forge.
+npm_packages=(eslint@9.39.1 @eslint/js@9.39.1 globals@16.5.0 prettier@3.6.2)
+ruff_package=ruff=0.16
 
 # Installs those of the named packages that are missing. Without apt, it only lists them.
 install_packages() {

@@ -71,6 +71,12 @@ void OutputFile::fail() const {
   refuse("cannot write {}: {}", path_, std::generic_category().message(errno));
 }
 
+std::string resolved_path(const std::string& path) {
+  std::error_code unreachable;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, unreachable),
+                                           unreachable);
+}
+
 void refuse_overwriting(const std::string& output, const std::string& input) {
   std::error_code either_is_missing;
   if (std::filesystem::equivalent(output, input, either_is_missing))

@@ -32,6 +32,9 @@ class OutputFile {
   gzFile_s* stream_ = nullptr;
 };
 
+/// The same for two spellings of one file, which need not exist yet. Empty if it is unreachable.
+std::string resolved_path(const std::string& path);
+
 /// Refuses an output that names the same file as an input.
 void refuse_overwriting(const std::string& output, const std::string& input);
 

@@ -2,11 +2,13 @@
 
 #include <filesystem>
 
+#include "cubesim/sim/support/output_file.h"
 #include "cubesim/sim/support/parallel.h"
 #include "cubesim/sim/trace/json.h"
 #include "cubesim/tools/cli/progress_line.h"
 #include "cubesim/tools/cli/run_flags.h"
 #include "cubesim/tools/sweep/sweep.h"
+#include "cubesim/tools/viewer/viewer.h"
 
 namespace cubesim::cli {
 namespace {
@@ -18,6 +20,7 @@ struct SweepFlags final : Parameters {
   SweepFlags() = default;
   Param<std::string> output{*this, "output", kAuto,
                             "the CSV to write (default: the sweep's name, in this folder)"};
+  Param<std::string> report{*this, "report", kAuto, "also write the results as an HTML page"};
   Param<Index> jobs{
       *this, "jobs", kAuto, "worker processes (default: one for each processor)", {1, 1024}};
   Param<bool> overwrite{*this, "overwrite", false, "replace a CSV that this sweep did not write"};
@@ -52,11 +55,22 @@ int sweep_command(const Arguments& arguments) {
   flags.jobs.default_to(host_threads());
 
   sweep::Sweep sweep(files[0]);
+  std::optional<OutputFile> page;
+  if (flags.report.given()) {
+    refuse_overwriting(flags.report, files[0]);
+    page.emplace(flags.report);
+    if (resolved_path(flags.report) == resolved_path(flags.output))
+      refuse("the report and the CSV are both {}", *flags.report);
+  }
   const sweep::Results results = [&] {
     ProgressLine line;
     return sweep.run({flags.output, static_cast<int>(flags.jobs), flags.overwrite, !flags.no_verify,
                       [&](Index done, Index total) { line.show(done, total); }});
   }();
+  if (page) {
+    page->write(viewer::sweep_page(results, sweep.study(), sweep.space().varying()));
+    page->commit();
+  }
   if (sweep.resumed() > 0)
     fmt::print(stderr, "{} points were kept from an earlier run\n", sweep.resumed());
   if (flags.json) {
@@ -64,6 +78,7 @@ int sweep_command(const Arguments& arguments) {
   } else {
     fmt::print("{}\nEvery point is in {}\n",
                results.summary(sweep.study(), sweep.space().varying()), *flags.output);
+    if (page) fmt::print("The report is in {}\n", page->path());
   }
   if (results.exit_status() != 0) fmt::print(stderr, "error: {}\n", results.failure());
   return results.exit_status();

@@ -1,9 +1,12 @@
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "cubesim/sim/support/output_file.h"
 #include "cubesim/sim/support/text.h"
 #include "cubesim/sim/trace/diff.h"
 #include "cubesim/tools/cli/run_flags.h"
+#include "cubesim/tools/viewer/viewer.h"
 
 namespace cubesim::cli {
 namespace {
@@ -18,6 +21,12 @@ struct PlainFlags final : JsonFlag {};
 struct SummaryFlags final : JsonFlag {
   Param<std::string> csv{*this, "csv", kAuto,
                          "also write the vendor's PipeUtilization.csv to this file"};
+};
+
+struct ViewFlags final : Parameters {
+  ViewFlags() = default;
+  Param<std::string> output{*this, "output", kAuto,
+                            "the page to write (default: the trace's name, in this folder)"};
 };
 
 using Printer = std::string (*)(const trace::Analysis&);
@@ -58,6 +67,20 @@ void diff(const Arguments& files, const PlainFlags& flags) {
   fmt::print("{}", flags.json ? diff_json(changes) + '\n' : diff_text(changes));
 }
 
+std::string page_name(std::filesystem::path trace) {
+  if (trace.extension() == ".gz") trace.replace_extension();
+  return trace.filename().replace_extension(".html");
+}
+
+void view(const Arguments& files, const ViewFlags& flags) {
+  const std::string path = flags.output.given() ? *flags.output : page_name(files[0]);
+  refuse_overwriting(path, files[0]);
+  OutputFile page(path);
+  page.write(viewer::trace_page(trace::Analysis(trace::read(files[0]))));
+  page.commit();
+  fmt::print("The page is in {}\n", path);
+}
+
 struct Subcommand {
   std::string usage() const {
     return fmt::format("cubesim trace {} {} [OPTION]...", name, files == 1 ? "FILE" : "FILE FILE");
@@ -91,6 +114,8 @@ constexpr std::array kSubcommands{
                with_flags<PlainFlags, critical_path>},
     Subcommand{"diff", 2, "what changed from the first run to the second",
                with_flags<PlainFlags, diff>},
+    Subcommand{"view", 1, "the summary, the timeline and the source, as one HTML page",
+               with_flags<ViewFlags, view>},
 };
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "cubesim/tools/runner/run.h"
 
-#include <filesystem>
-
 #include "cubesim/models/kernel_call.h"
 #include "cubesim/sim/data/host_gemm.h"
 #include "cubesim/sim/data/random.h"
@@ -39,20 +37,15 @@ void check_names(const Files& files, const Plan& plan, Role role) {
 }
 
 void check_distinct(const Files& outputs, const Files& inputs, const Param<std::string>& trace) {
-  std::map<std::filesystem::path, std::string> writers;
-  const auto resolved = [](const std::string& path) {
-    std::error_code unreachable;
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, unreachable),
-                                             unreachable);
-  };
+  std::map<std::string, std::string> writers;
   const auto claim = [&](const std::string& path, const std::string& user) {
-    const auto [first, is_new] = writers.try_emplace(resolved(path), user);
+    const auto [first, is_new] = writers.try_emplace(resolved_path(path), user);
     if (!is_new && !first->first.empty())
       refuse("{} and {} are both {}", first->second, user, path);
   };
   if (trace.given()) claim(trace, "the trace");
   for (const auto& [name, file] : inputs) {
-    if (writers.contains(resolved(file.value))) claim(file.value, file.key);
+    if (writers.contains(resolved_path(file.value))) claim(file.value, file.key);
   }
   for (const auto& [name, file] : outputs) claim(file.value, file.key);
 }
