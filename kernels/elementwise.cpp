@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "cubesim/kernels/gelu.h"
+#include "cubesim/kernels/placement.h"
 #include "cubesim/kernels/vector_kernel.h"
 
 namespace cubesim {
@@ -11,7 +13,7 @@ enum class Domain { any, positive, nonzero };
 
 struct Operation {
   std::string name;
-  VOp op;
+  std::optional<VOp> op;  // none for GELU, which takes several
   int inputs;
   double (*reference)(double, double);
   Domain last_input = Domain::any;
@@ -32,6 +34,7 @@ const std::vector<Operation>& operations() {
       {"sqrt", VOp::sqrt, 1, [](double x, double) { return std::sqrt(x); }, Domain::positive},
       {"rsqrt", VOp::rsqrt, 1, [](double x, double) { return 1 / std::sqrt(x); }, Domain::positive},
       {"reciprocal", VOp::reciprocal, 1, [](double x, double) { return 1 / x; }, Domain::nonzero},
+      {"gelu", std::nullopt, 1, [](double x, double) { return exact_gelu(x); }},
   };
   return all;
 }
@@ -60,12 +63,13 @@ class Elementwise final : public VectorKernel {
     const ArrayInfo* given = plan.given("x") != nullptr ? plan.given("x") : plan.given("y");
     if (given != nullptr) n.default_to(TensorSpec{{DType::u8}, given->shape}.bytes());
     const Extents shape = given != nullptr && !n.given() ? given->shape : Extents{n};
-    widens_ = dtype == DType::bf16 && !chip.vector.bf16;
+    widens_ = is_gelu() ? dtype != DType::fp32 : dtype == DType::bf16 && !chip.vector.bf16;
 
     Index size = std::min<Index>(16384, round_up(ceil_div(n, cores), kUnit));
-    while (size > kUnit && ub_bytes(size) > chip.buffers[UB]) size = round_up(size / 2, kUnit);
+    while (size > kUnit && offsets(size).end > chip.buffers[UB]) size = round_up(size / 2, kUnit);
     tile.default_to(size);
-    require_room(chip, ub_bytes(tile), tile, stages);
+    require_room(chip, offsets(tile).end, tile, stages);
+    place_buffers(chip);
 
     // However many axes the tensors have, the kernel sees one row.
     const auto flat = [&](const Global& tensor) {
@@ -86,12 +90,21 @@ class Elementwise final : public VectorKernel {
     const Capacity capacity = Capacity::line(tile);
     const bool is_binary = operation().inputs == 2;
     Ring<UB> x(core, "x", stages, dtype, capacity, kToVector);
+    UbCursor cursor(core);
+    cursor.skip_to(at_.y);
     std::optional<Ring<UB>> y;
     if (is_binary) y.emplace(core, "y", stages, dtype, capacity, kToVector, Where{});
-    Ring<UB> z(core, "z", stages, dtype, capacity, kFromVector);
     std::vector<Tile<UB>> wide;
-    for (int i = 0; widens_ && i < operation().inputs; ++i)
-      wide.emplace_back(core, i == 0 ? "x_fp32" : "y_fp32", DType::fp32, capacity, Where{});
+    for (int i = 0; i < wide_tiles(); ++i) {
+      cursor.skip_to(at_.wide.at(i));
+      wide.emplace_back(core,
+                        i == 0      ? "x_fp32"
+                        : is_binary ? "y_fp32"
+                                    : "z_fp32",
+                        DType::fp32, capacity, Where{});
+    }
+    cursor.skip_to(at_.z);
+    Ring<UB> z(core, "z", stages, dtype, capacity, kFromVector);
 
     for (const Span part : Cuts(share_of(core, n, std::min<Index>(tile, kUnit)), tile)) {
       x.push(inputs_[0].block(part));
@@ -101,10 +114,11 @@ class Elementwise final : public VectorKernel {
       if (widens_) {
         vec::convert(wide[0], first);
         if (y) vec::convert(wide[1], *second);
-        vec::apply(operation().op, wide[0], wide[0], y ? &wide[1] : nullptr);
-        vec::convert(z.acquire(), wide[0]);
+        TileView<UB>& result = wide[is_gelu() ? 1 : 0];
+        compute(result, wide[0], y ? &wide[1] : nullptr);
+        vec::convert(z.acquire(), result);
       } else {
-        vec::apply(operation().op, z.acquire(), first, second);
+        compute(z.acquire(), first, second);
       }
       x.pop();
       if (y) y->pop();
@@ -124,7 +138,11 @@ class Elementwise final : public VectorKernel {
         if (operation().inputs == 2) host[inputs_[1]].read_values(rows, cols, y.data());
         for (Index i = 0; i < rows.size * cols.size; ++i) {
           const double exact = operation().reference(x[i], y[i]);
-          std::tie(x[i], y[i]) = std::minmax({exact * (1 - 0x1p-23), exact * (1 + 0x1p-23)});
+          const double error = !std::isfinite(exact) ? 0
+                               : is_gelu()           ? kGeluError * std::abs(x[i])
+                                                     : 0x1p-23 * std::abs(exact);
+          x[i] = exact - error;
+          y[i] = exact + error;
         }
         host.expect_between(z_, rows, cols, x.data(), y.data());
       }
@@ -134,20 +152,66 @@ class Elementwise final : public VectorKernel {
  private:
   static constexpr Index kUnit = 256;  // elements: cores part on whole lines of L2
 
+  // In UB, where x comes first.
+  struct Offsets {
+    Index y = 0;
+    std::array<Index, 2> wide{};
+    Index z = 0;
+    Index end = 0;
+  };
+
   const Operation& operation() const { return operations()[op]; }
-  Index ub_bytes(Index elements) const {
+  bool is_gelu() const { return !operation().op; }
+  int wide_tiles() const { return !widens_ ? 0 : is_gelu() ? 2 : operation().inputs; }
+  // GELU reads its result back, beside x.
+  bool z_is_source() const { return is_gelu() && !widens_; }
+
+  void compute(TileView<UB>& z, const TileView<UB>& x, const TileView<UB>* y) const {
+    const std::optional<VOp> single = operation().op;
+    single ? vec::apply(*single, z, x, y) : gelu(z, x);
+  }
+
+  // Without a skew, the buffers follow each other with no gaps.
+  Offsets offsets(Index elements, std::optional<Index> skew = std::nullopt) const {
     const Capacity capacity = Capacity::line(elements);
-    return stages * (operation().inputs + 1) * capacity.bytes(UB, dtype) +
-           (widens_ ? operation().inputs * capacity.bytes(UB, DType::fp32) : 0);
+    const Index ring = stages * capacity.bytes(UB, dtype);
+    Offsets at{.end = ring};
+    const auto take = [&](Index bytes, bool is_second_source) {
+      if (skew) at.end += ((is_second_source ? *skew : 0) - at.end) & (kBankRowBytes - 1);
+      return std::exchange(at.end, at.end + bytes);
+    };
+    if (operation().inputs == 2) at.y = take(ring, true);
+    for (int i = 0; i < wide_tiles(); ++i)
+      at.wide.at(i) = take(capacity.bytes(UB, DType::fp32), i == 1);
+    at.z = take(ring, z_is_source());
+    return at;
+  }
+
+  void place_buffers(const Chip& chip) {
+    // Where a bank group serves one read at a time, two sources take the two halves of a row.
+    const Index best = chip.vector.banks.reads_per_group == 1 ? kRepeatBytes : 0;
+    bank_skew.default_to(offsets(tile, best).end <= chip.buffers[UB] ? best : 0);
+    if (bank_skew % kBlockBytes != 0)
+      refuse("bank_skew is {}, but must be a multiple of {}", *bank_skew, kBlockBytes);
+    at_ = offsets(tile, *bank_skew);
+    if (bank_skew == 0 && at_.end > chip.buffers[UB]) at_ = offsets(tile);
+    require_room(chip, at_.end, tile, stages);
+    at_.z = far_end(chip, at_.end - at_.z, at_.z, at_.z % kBankRowBytes);
   }
 
   WordParam op{*this, "op", 0, operation_names(), "add to min take x and y; the rest take x"};
   Param<Index> n{*this, "n", 1 << 20, "elements", {1, Index{1} << 40}};
   Param<Index> tile{*this, "tile", kAuto, "elements in one load", kTileLimits};
   Param<Index> stages{*this, "stages", 2, "copies of each buffer", kStageLimits};
+  Param<Index> bank_skew{*this,
+                         "bank_skew",
+                         kAuto,
+                         "bytes from the first source to the second in a row of UB's banks",
+                         {0, kBankRowBytes - kBlockBytes}};
   Param<bool> bypass_l2{*this, "bypass_l2", false, "read the inputs past L2"};
 
-  bool widens_ = false;  // on a chip without bf16 arithmetic
+  bool widens_ = false;  // for GELU, and on a chip without bf16 arithmetic
+  Offsets at_;
   std::array<Global, 2> inputs_;
   Global z_;
 };

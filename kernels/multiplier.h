@@ -13,6 +13,14 @@ class Multiplier {
         a_(core, "a_l0", kStages, dtype, {largest.rows, step_}),
         b_(core, "b_l0", kStages, dtype, {step_, largest.cols}) {}
 
+  /// The room that it cannot do without.
+  static std::pair<Space, Index> least_l0a(DType dtype, Shape largest) {
+    return {L0A, kStages * Capacity(largest.rows, 1).bytes(L0A, dtype)};
+  }
+  static std::pair<Space, Index> least_l0b(DType dtype, Shape largest) {
+    return {L0B, kStages * Capacity(1, largest.cols).bytes(L0B, dtype)};
+  }
+
   /// sums = a * b, or sums += a * b.
   void multiply(TileView<L0C>& sums, const TileView<L1>& a, const TileView<L1>& b,
                 bool accumulate = false) {
@@ -30,11 +38,9 @@ class Multiplier {
   static constexpr Index kStages = 2;
 
   static Index step_for(const Chip& chip, DType dtype, Shape largest) {
-    const Index granule = cube_granule(dtype);
-    const Index granules =
-        std::min(chip.buffers[L0A] / Capacity(largest.rows, granule).bytes(L0A, dtype),
-                 chip.buffers[L0B] / Capacity(granule, largest.cols).bytes(L0B, dtype));
-    return std::max<Index>(granules / kStages, 1) * granule;
+    const Index granules = std::min(chip.buffers[L0A] / least_l0a(dtype, largest).second,
+                                    chip.buffers[L0B] / least_l0b(dtype, largest).second);
+    return std::max<Index>(granules, 1) * cube_granule(dtype);
   }
 
   Index step_;

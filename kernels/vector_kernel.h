@@ -38,14 +38,19 @@ inline void tune_tile(Plan& plan, const Param<Index>& tile, const Param<Index>& 
   plan.tune(cores, doublings(1, most_cores));
 }
 
-/// One core's contiguous share of `extent`, cut at multiples of `unit`. It may be empty.
-inline Span share_of(const Core& core, Index extent, Index unit = 1) {
+/// Share `index` of `count` contiguous ones of `extent`, cut at multiples of `unit`. It may be
+/// empty.
+inline Span share_of(Index index, Index count, Index extent, Index unit) {
   const Index units = ceil_div(extent, unit);
-  const auto edge = [&](Index block) {
-    return std::min(
-        (block * (units / core.blocks()) + std::min(block, units % core.blocks())) * unit, extent);
+  const auto edge = [&](Index share) {
+    return std::min((share * (units / count) + std::min(share, units % count)) * unit, extent);
   };
-  return {edge(core.block()), edge(core.block() + 1) - edge(core.block())};
+  return {edge(index), edge(index + 1) - edge(index)};
+}
+
+/// One core's share.
+inline Span share_of(const Core& core, Index extent, Index unit = 1) {
+  return share_of(core.block(), core.blocks(), extent, unit);
 }
 
 /// Visits the rows and columns of each tile in one core's share of a matrix, row by row.

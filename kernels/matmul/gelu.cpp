@@ -1,6 +1,8 @@
 // What matmul_gelu does on a vector core: it takes its half of each tile of sums, in the order in
 // which the cube core sends them, and stores their GELU.
 
+#include "cubesim/kernels/gelu.h"
+
 #include "cubesim/kernels/matmul/schedule.h"
 
 namespace cubesim::matmul {
@@ -13,17 +15,6 @@ constexpr Index kOutStages = 2;
 Capacity strip_of(const Job& job) {
   const Index cols = job.tile.n[0];
   return {std::clamp<Index>(kStripElements / cols, 1, half_of(job.tile.m[0], 0).size), cols};
-}
-
-// The tanh form: x / (1 + exp(-2 sqrt(2 / pi) (x + 0.044715 x^3))).
-void gelu(TileView<UB>& y, const TileView<UB>& x) {
-  vec::mul(y, x, x);
-  vec::mul(y, y, -kGeluSlope * kGeluCubic);
-  vec::add(y, y, -kGeluSlope);
-  vec::mul(y, y, x);
-  vec::exp(y, y);
-  vec::add(y, y, 1);
-  vec::div(y, x, y);
 }
 
 }  // namespace

@@ -4,9 +4,6 @@
 
 namespace cubesim::matmul {
 
-inline constexpr double kGeluSlope = 1.5957691216057308;  // 2 sqrt(2 / pi)
-inline constexpr double kGeluCubic = 0.044715;
-
 /// A matmul whose parameters have all been chosen and checked.
 struct Job {
   Index m = 0;

@@ -3,9 +3,9 @@
 // interval. Integer sums have no error, and so must match exactly.
 
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
+#include "cubesim/kernels/gelu.h"
 #include "cubesim/kernels/matmul/job.h"
 
 namespace cubesim::matmul {
@@ -18,9 +18,8 @@ constexpr Index kChunk = 512;  // of k
 // The GELU's slope is below 1.13 everywhere, and fp32 adds a few ulps of x to it.
 void bound_gelu(double& low, double& high) {
   const double x = (low + high) / 2;
-  const double y =
-      x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + kGeluCubic * x * x * x)));
-  const double error = std::isfinite(x) ? 1.13 * (high - x) + 0x1p-21 * std::abs(x) : 0;
+  const double y = exact_gelu(x);
+  const double error = std::isfinite(x) ? 1.13 * (high - x) + kGeluError * std::abs(x) : 0;
   low = y - error;
   high = y + error;
 }

@@ -167,6 +167,11 @@ TEST_F(KernelCommand, ExtremeParametersRunOrAreRefused) {
   for (const char* kernel : {"copy", "reduce", "softmax", "layernorm"})
     run(fmt::format("{} --rows 3 --cols 37 --tile 1", kernel));
   run("attention --heads 1 --seq_q 5 --seq_kv 7 --head_dim 1000 --tile_q 1 --tile_kv 1");
+  expect_refusal("elementwise --bank-skew 40", "bank_skew is 40");
+  expect_refusal("elementwise --tile 16384 --bank-skew 256", "UB needs");
+  expect_refusal("to_fractals --col-strips 7", "must divide cores");
+  expect_refusal("to_fractals --tile-cols 20", "a multiple of 16");
+  expect_refusal("handoff --rows 256 --cols 256", "L0C needs");
   expect_refusal("transpose --tile 1", "a square of 16 x 16");
   expect_refusal("softmax --tile 16777216", "UB needs");
   expect_refusal("attention --head_dim 65536", "with head_dim 65536");

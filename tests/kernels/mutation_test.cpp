@@ -53,6 +53,10 @@ std::vector<Subject> subjects() {
     add("copy", "ub", "rows=5 cols=40 tile=48");
     if (chip == "910b2") add("copy", "l1", "rows=5 cols=32 tile=32 path=l1");
     add("elementwise", "bf16", "n=200 tile=48 dtype=bf16");
+    add("elementwise", "gelu", "n=200 tile=48 dtype=fp32 op=gelu");
+    add("to_fractals", "tails", "rows=20 cols=40 tile_rows=8 tile_cols=32");
+    for (const std::string direction : {"to_vectors", "to_cube"})
+      add("handoff", direction, "rounds=3 rows=5 cols=20 direction=" + direction);
     add("transpose", "fp32", "rows=40 cols=20 tile=256 dtype=fp32");
     for (const std::string kernel : {"reduce", "softmax", "layernorm"}) {
       add(kernel, "short_rows", "rows=5 cols=70 tile=160");

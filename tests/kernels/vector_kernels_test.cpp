@@ -17,8 +17,10 @@ class Dice : public SeededDice {
     const std::string cores = fmt::format("cores={} ", pick(1, 5));
     if (kernel == "matmul_gelu") return cores + gelu(dtype);
     if (kernel == "fixpipe_insert") return cores + insertion(dtype);
+    if (kernel == "handoff") return cores + handoff();
     const std::string common = cores + fmt::format("dtype={} ", dtype);
     if (kernel == "attention") return common + attention();
+    if (kernel == "to_fractals") return common + fractals();
     return common + rows(kernel);
   }
 
@@ -40,6 +42,8 @@ class Dice : public SeededDice {
         fmt::format("tile={} ", pick(kernel == "transpose" || longer_than_ub ? 256 : 9, 1500)));
     if (kernel == "elementwise") {
       params += extent("n", 100'000);
+      params += perhaps(fmt::format("bank_skew={} ", 32 * pick(0, 15)));
+      if (one_in(4)) return params + "op=gelu";
       return params + "op=" +
              any_of(std::array{"add", "sub", "mul", "div", "max", "min", "abs", "relu", "exp", "ln",
                                "sqrt", "rsqrt", "reciprocal"});
@@ -48,6 +52,20 @@ class Dice : public SeededDice {
     if (longer_than_ub) return params + fmt::format("rows=2 cols={}", pick(132'000, 140'000));
     return params + (one_in(2) ? extents({{"rows", 1500}, {"cols", 20}})
                                : extents({{"rows", 40}, {"cols", 900}}));
+  }
+
+  std::string fractals() {
+    std::string params = extents({{"rows", 700}, {"cols", 400}});
+    params += perhaps("col_strips=1 ");
+    params += perhaps(one_in(4) ? "tile_rows=300 tile_cols=16 " : extent("tile_rows", 30));
+    if (params.find("tile_cols") == std::string::npos) params += perhaps("tile_cols=144 ");
+    params += extent("stages", 2);
+    return params + fmt::format("pad={}", pick(0, 3));
+  }
+
+  std::string handoff() {
+    const std::string params = extents({{"rounds", 5}, {"rows", 150}, {"cols", 150}});
+    return params + perhaps("direction=to_cube");
   }
 
   std::string attention() {
@@ -156,6 +174,8 @@ INSTANTIATE_TEST_SUITE_P(
                       Subject{"softmax", "y", "rows=70 cols=300"},
                       Subject{"layernorm", "y", "rows=70 cols=300"},
                       Subject{"transpose", "y", "rows=70 cols=300"},
+                      Subject{"to_fractals", "y", "rows=70 cols=300"},
+                      Subject{"handoff", "c", "rounds=3 rows=20 cols=40 direction=to_cube"},
                       Subject{"fixpipe_insert", "c", "m=130 n=140 k=50 insert_row=40 dst_cols=150"},
                       Subject{"matmul_gelu", "c", "m=130 n=140 k=50"},
                       Subject{"attention", "o", "heads=2 seq_q=70 seq_kv=150 head_dim=40"}),
@@ -163,6 +183,37 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST(VectorKernels, CopyRowsThatLieFurtherApartThanTheGapFieldHolds) {
   EXPECT_EQ(faults(time_kernel("copy", "910b2", "cores=1 rows=3 cols=5 stride=3000000000")), "");
+}
+
+TEST(VectorKernels, FillUbWithTilesThatLeaveNoRoomForGaps) {
+  for (const auto& [chip, params] : {std::pair{"950", "tile=20992"},
+                                     {"910b1", "tile=16384"},
+                                     {"910b1", "tile=16256 bank_skew=256"},
+                                     {"910b1", "tile=10912 stages=3"}})
+    EXPECT_EQ(faults(time_kernel("elementwise", chip, params)), "") << params;
+}
+
+TEST(VectorKernels, TakeLongerWithBuffersThatShareBanks) {
+  const auto cycles = [](const char* kernel, const std::string& params) {
+    return time_kernel(kernel, "910b2", "cores=1 stages=1 " + params).cycles;
+  };
+  // Each is one tile, of 128 repeats. Two reads of a group take two turns, and eight writes eight.
+  const std::string sum = "n=16384 tile=16384";
+  EXPECT_NEAR(cycles("elementwise", sum + " bank_skew=0") - cycles("elementwise", sum), 128, 1);
+  const std::string square = "rows=128 cols=128";
+  EXPECT_NEAR(cycles("to_fractals", square + " pad=0") - cycles("to_fractals", square), 7 * 128, 1);
+}
+
+TEST(MixedKernels, HandOffEachRoundThroughGmOnBothGenerations) {
+  constexpr Index kTileBytes = Index{128} * 128 * 2;
+  for (const char* chip : {"910b2", "950"}) {
+    const auto round_bytes = [&](const std::string& params) {
+      return time_kernel("handoff", chip, params + " cores=1 rounds=3").gm_bytes -
+             time_kernel("handoff", chip, params + " cores=1 rounds=2").gm_bytes;
+    };
+    EXPECT_EQ(round_bytes("direction=to_vectors"), 2 * kTileBytes);
+    EXPECT_EQ(round_bytes("direction=to_cube"), 4 * kTileBytes);
+  }
 }
 
 TEST(MixedKernels, HandOverThroughGmOnA2AndThroughUbOnThe950) {
