@@ -188,8 +188,7 @@ class Elementwise final : public VectorKernel {
   }
 
   void place_buffers(const Chip& chip) {
-    // Where a bank group serves one read at a time, two sources take the two halves of a row.
-    const Index best = chip.vector.banks.reads_per_group == 1 ? kRepeatBytes : 0;
+    const Index best = best_skew(chip);
     bank_skew.default_to(offsets(tile, best).end <= chip.buffers[UB] ? best : 0);
     if (bank_skew % kBlockBytes != 0)
       refuse("bank_skew is {}, but must be a multiple of {}", *bank_skew, kBlockBytes);

@@ -35,10 +35,7 @@ class HandoffKernel final : public Kernel {
     }
     b_ = plan.input("b", {kDType}, {b_shape_.rows, b_shape_.cols});
     c_ = plan.output("c", {kDType}, {cores, product.rows, product.cols});
-    channel_ = {.name = "slot",
-                .dtype = kDType,
-                .capacity = {rows, cols},
-                .workspace = plan.workspace("slot", {kDType}, {cores, rows, cols})};
+    channel_ = ChannelPlan::through_gm(plan, "slot", kDType, {rows, cols}, 1, cores, 1);
     plan.instruction_limit = kMaxInstructionLimit;
     plan.tile_text = to_string(VecTile{{rows, cols}});
   }

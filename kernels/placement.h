@@ -19,6 +19,12 @@ inline std::optional<std::string> misfit(const Chip& chip,
 /// Addresses of UB that are a multiple of this apart are in one bank group, on every chip.
 inline constexpr Index kBankRowBytes = 2 * kRepeatBytes;
 
+/// How far into a row of banks a second source does best, with the first at its start. Where a bank
+/// group serves one read at a time, the two take different halves of the groups.
+inline Index best_skew(const Chip& chip) {
+  return chip.vector.banks.reads_per_group == 1 ? kRepeatBytes : 0;
+}
+
 /// Keeps the tiles that are placed in its scope out of the start of UB, so that a kernel can choose
 /// the banks of a ring.
 class UbCursor {

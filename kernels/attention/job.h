@@ -13,7 +13,10 @@ struct Job {
   bool causal;
   Index tile_q;
   Index tile_kv;
-  Index preload;  // steps that the scores run ahead of the values
+  Index cube_kv;      // keys in one product
+  Index vector_rows;  // that a vector core works on at once
+  Index slots;        // in each ring in GM; 0 for the chip's direct paths
+  Index preload;      // steps that the scores run ahead of the values
   Global q{}, k{}, v{}, o{};
   ChannelPlan scores{};   // Q K^T, from the cube
   ChannelPlan weights{};  // their exponentials, to the cube

@@ -10,6 +10,7 @@
 
 #include "cubesim/kernels/attention/job.h"
 #include "cubesim/kernels/multiplier.h"
+#include "cubesim/kernels/placement.h"
 
 namespace cubesim::attention {
 namespace {
@@ -60,34 +61,45 @@ struct Channels {
 void run_cube(const Job& job, Core& core, Channels& channels) {
   const DType dtype = job.q.dtype();
   const Span depth{0, job.head_dim};
-  const Shape widest{job.tile_q, std::max(job.tile_kv, job.head_dim)};
+  const Shape widest{job.tile_q, std::max(job.cube_kv, job.head_dim)};
   Ring<L1> q(core, "q", 1, dtype, {job.tile_q, job.head_dim});
-  Ring<L1> k(core, "k", 2, dtype, {job.head_dim, job.tile_kv});
-  Ring<L1> v(core, "v", 2, dtype, {job.tile_kv, job.head_dim});
+  Ring<L1> k(core, "k", 2, dtype, {job.head_dim, job.cube_kv});
+  Ring<L1> v(core, "v", 2, dtype, {job.cube_kv, job.head_dim});
   Ring<L0C> sums(core, "sums", 2, DType::fp32, widest);
   Multiplier multiplier(core, dtype, widest);
-  const auto send = [&](ToVectors& channel) {
+  const auto send = [&](ToVectors& channel, Index first, Index width) {
     sums.publish();
-    channel.send(sums.front());
+    channel.send_columns(sums.front(), first, width);
     sums.pop();
   };
 
   const auto score = [&](const Step& step) {
     if (step.is_first()) q.push(job.q.matrix(step.matrix).block(step.queries, depth));
-    k.push(job.k.matrix(step.matrix).block(step.keys, depth).transposed());
-    const TileView<L1>& queries = q.front();
-    multiplier.multiply(sums.acquire(), queries, k.front());
-    k.pop();
-    if (step.is_last) q.pop();
-    send(channels.scores);
+    for (const Span keys : Cuts(step.keys, job.cube_kv)) {
+      k.push(job.k.matrix(step.matrix).block(keys, depth).transposed());
+      const TileView<L1>& queries = q.front();
+      multiplier.multiply(sums.acquire(), queries, k.front());
+      k.pop();
+      if (step.is_last && keys.end() == step.keys.end()) q.pop();
+      send(channels.scores, keys.begin - step.keys.begin, step.keys.size);
+    }
   };
   const auto weigh = [&](const Step& step) {
-    v.push(job.v.matrix(step.matrix).block(step.keys, depth));
+    const Cuts parts(step.keys, job.cube_kv);
+    const auto load_part = [&](Index i) {
+      v.push(job.v.matrix(step.matrix).block(parts[i], depth));
+    };
+    load_part(0);
     const TileView<L1>& weights = channels.weights.receive({step.queries.size, step.keys.size});
-    multiplier.multiply(sums.acquire(), weights, v.front());
+    TileView<L0C>& values = sums.acquire();
+    for (Index i = 0; i < parts.size(); ++i) {
+      if (i > 0) load_part(i);
+      multiplier.multiply(values, weights.view({0, step.queries.size}, parts[i].within(step.keys)),
+                          v.front(), i > 0);
+      v.pop();
+    }
     channels.weights.release();
-    v.pop();
-    send(channels.values);
+    send(channels.values, 0, job.head_dim);
   };
   for_each_step(job, core, score, weigh);
 }
@@ -106,23 +118,55 @@ class History {
   std::vector<Tile<UB>> tiles_;
 };
 
+// The running softmax of the rows that a vector core works on at once.
+struct Piece {
+  Piece(const Job& job, Core& core)
+      : peak(core, "peak", 2, job.vector_rows),
+        decay(core, "decay", job.preload + 1, job.vector_rows),
+        total(core, "total", job.preload + 2, job.vector_rows) {}
+  History peak;
+  History decay;
+  History total;
+};
+
+Index piece_count(const Job& job) { return ceil_div(half_of(job.tile_q, 0).size, job.vector_rows); }
+
+Index out_bytes(const Job& job) {
+  return piece_count(job) * Capacity(job.vector_rows, job.head_dim).bytes(UB, DType::fp32);
+}
+
 void run_vector(const Job& job, Core& core, Channels& channels) {
-  const Index rows = half_of(job.tile_q, 0).size;
+  const Index rows = job.vector_rows;
   Ring<UB> narrow(core, "narrow", 1, job.o.dtype(), {rows, std::max(job.tile_kv, job.head_dim)},
                   kFromVector);
-  Tile<UB> out(core, "out", DType::fp32, {rows, job.head_dim});
-  Tile<UB> carried(core, "carried", DType::fp32, Capacity::per_row(rows));
-  History peak(core, "peak", 2, rows);
-  History decay(core, "decay", job.preload + 1, rows);
-  History total(core, "total", job.preload + 2, rows);
   vec::RowReducer reducer(core, "reducer", DType::fp32, rows);
+  Tile<UB> carried(core, "carried", DType::fp32, Capacity::per_row(rows));
+  std::vector<Piece> pieces;
+  for (Index i = 0; i < piece_count(job); ++i) pieces.emplace_back(job, core);
+  // Away from the banks of the values that are added to it.
+  UbCursor cursor(core);
+  cursor.skip_to(far_end(core.chip(), out_bytes(job), ub_bytes(job, job.o.dtype()) - out_bytes(job),
+                         best_skew(core.chip())));
+  std::vector<Tile<UB>> outs;
+  for (Index i = 0; i < piece_count(job); ++i)
+    outs.emplace_back(core, "out", DType::fp32, Capacity(rows, job.head_dim), Where{});
 
-  const auto softmax = [&](const Step& step) {
+  // `work` gets a piece's number, its rows in this core's half, and its first query. An empty half
+  // is one empty piece, since the cube core waits for it all the same.
+  const auto in_pieces = [&](auto work) {
+    return [&core, rows, work](const Step& step) {
+      const Span own = half_of(step.queries.size, core.sub_block());
+      for (Index first = 0; first == 0 || first < own.size; first += rows) {
+        work(step, first / rows, Span{first, std::min(rows, own.size - first)},
+             step.queries.begin + own.begin + first);
+      }
+    };
+  };
+  const auto softmax = [&](const Step& step, Index piece, Span some, Index first_query) {
+    auto& [peak, decay, total] = pieces[piece];
     const Index now = step.number;
-    TileView<UB>& x = channels.scores.receive({step.queries.size, step.keys.size});
+    TileView<UB>& x = channels.scores.receive_rows({step.queries.size, step.keys.size}, some);
     vec::mul(x, x, 1 / std::sqrt(static_cast<double>(job.head_dim)));
-    const Index first_query =
-        step.queries.begin + half_of(step.queries.size, core.sub_block()).begin;
     if (job.causal) vec::fill_above_diagonal(x, first_query - step.keys.begin, -INFINITY);
     reducer.max(peak[now], x);
     if (!step.is_first()) {
@@ -135,39 +179,42 @@ void run_vector(const Job& job, Core& core, Channels& channels) {
     vec::exp(x, x);
     vec::convert(narrow.acquire(), x);
     narrow.publish();
-    channels.weights.send(narrow.front(), step.queries.size);
+    channels.weights.send_rows(narrow.front(), some.begin, step.queries.size);
     narrow.pop();
     reducer.sum(total[now], x);
     channels.scores.release();
     if (!step.is_first()) vec::add(total[now], total[now], carried);
   };
-  const auto accumulate = [&](const Step& step) {
-    if (!step.is_first()) vec::mul(out, out, decay[step.number]);
-    const TileView<UB>& values = channels.values.receive({step.queries.size, job.head_dim});
+  const auto accumulate = [&](const Step& step, Index piece, Span some, Index first_query) {
+    TileView<UB>& out = outs[piece];
+    if (!step.is_first()) vec::mul(out, out, pieces[piece].decay[step.number]);
+    const TileView<UB>& values =
+        channels.values.receive_rows({step.queries.size, job.head_dim}, some);
     step.is_first() ? vec::convert(out, values) : vec::add(out, out, values);
     channels.values.release();
     if (!step.is_last) return;
-    vec::div(out, out, total[step.number]);
+    vec::div(out, out, pieces[piece].total[step.number]);
     vec::convert(narrow.acquire(), out);
     narrow.publish();
-    const Span own = half_of(step.queries.size, core.sub_block());
-    store(job.o.matrix(step.matrix)
-              .block({step.queries.begin + own.begin, own.size}, {0, job.head_dim}),
+    store(job.o.matrix(step.matrix).block({first_query, some.size}, {0, job.head_dim}),
           narrow.front());
     narrow.pop();
   };
-  for_each_step(job, core, softmax, accumulate);
+  for_each_step(job, core, in_pieces(softmax), in_pieces(accumulate));
 }
 
 }  // namespace
 
 Index ub_bytes(const Job& job, DType dtype) {
-  const Index rows = half_of(job.tile_q, 0).size;
-  const auto wide = [&](Index cols) { return Capacity(rows, cols).bytes(UB, DType::fp32); };
-  return job.scores.stages * wide(job.tile_kv) + (job.values.stages + 1) * wide(job.head_dim) +
+  const Index rows = job.vector_rows;
+  const Index received = job.slots > 0 ? rows : half_of(job.tile_q, 0).size;
+  const auto wide = [&](Index cols) { return Capacity(received, cols).bytes(UB, DType::fp32); };
+  return job.scores.stages * wide(job.tile_kv) + job.values.stages * wide(job.head_dim) +
          Capacity(rows, std::max(job.tile_kv, job.head_dim)).bytes(UB, dtype) +
          vec::RowReducer::bytes(rows) +
-         (2 * job.preload + 6) * Capacity::per_row(rows).bytes(UB, DType::fp32);
+         (piece_count(job) * (2 * job.preload + 5) + 1) *
+             Capacity::per_row(rows).bytes(UB, DType::fp32) +
+         out_bytes(job);
 }
 
 void run(const Job& job, Core& core) {

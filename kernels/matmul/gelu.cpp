@@ -2,7 +2,6 @@
 // which the cube core sends them, and stores their GELU.
 
 #include "cubesim/kernels/gelu.h"
-
 #include "cubesim/kernels/matmul/schedule.h"
 
 namespace cubesim::matmul {

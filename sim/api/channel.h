@@ -26,12 +26,18 @@ struct ChannelPlan {
   static ChannelPlan to_cube(Plan& plan, std::string name, DType dtype, Shape capacity,
                              Index stages, Index blocks);
 
+  /// Either direction, through a ring of `slots` tiles in GM on any chip.
+  static ChannelPlan through_gm(Plan& plan, std::string name, DType dtype, Shape capacity,
+                                Index stages, Index blocks, Index slots);
+
   std::string name;
   DType dtype = DType::fp32;
   Shape capacity;
   Index stages = 1;
   Index slots = 1;                  // that the sender can fill ahead
-  std::optional<Global> workspace;  // on a chip without the path
+  std::optional<Global> workspace;  // unless it takes the chip's own path
+  /// Through GM to the vector cores: the most rows that are received at once, if not a whole half.
+  std::optional<Index> piece_rows{};
 };
 
 /// The two cross-core flags of a channel: "full" from the sender, and "free" back.
@@ -49,6 +55,8 @@ class Slots {
   Index front(Pipe pipe, Where where);
   void release(Pipe pipe, Where where);
 
+  /// The slot that acquire() or front() last returned.
+  Index current() const { return (turns_ - 1) % plan_.slots; }
   /// A slot of this block in the workspace.
   Global in_gm(Index slot, Span rows, Index cols) const;
 
@@ -58,9 +66,8 @@ class Slots {
   Where where_;
   int full_;
   int free_;
-  Pipe sender_ = Pipe::S;
-  Index sent_ = 0;
-  Index received_ = 0;
+  std::optional<Pipe> sender_;
+  Index turns_ = 0;  // tiles that this core has begun to send, or to receive
 };
 
 /// Sums from L0C, to the vector unit.
@@ -70,13 +77,20 @@ class ToVectors {
 
   /// On the cube core, as a store() from `sums`.
   void send(const TileView<L0C>& sums, UnitFlag unit_flag = UnitFlag::off, Where where = {});
+  /// The same for a tile `width` wide that goes from left to right, in multiples of 16 columns.
+  void send_columns(const TileView<L0C>& sums, Index first, Index width,
+                    UnitFlag unit_flag = UnitFlag::off, Where where = {});
   /// On a vector core: its half of the next tile, whose shape is `whole`. Only V may use it.
   TileView<UB>& receive(Shape whole, Where where = {});
+  /// The same for a half that is taken from top to bottom, with a release() after each piece.
+  TileView<UB>& receive_rows(Shape whole, Span piece, Where where = {});
   void release(Where where = {});
 
  private:
   Core& core_;
   Slots slots_;
+  std::optional<TileView<UB>> piece_;  // of a tile in direct_
+  bool is_last_piece_ = true;
   std::vector<Tile<UB>> direct_;
   std::optional<Ring<UB>> loaded_;
 };
@@ -88,6 +102,8 @@ class ToCube {
 
   /// On a vector core, as a store() of its half of a tile of `rows` rows.
   void send(const TileView<UB>& half, Index rows, Where where = {});
+  /// The same for a half that goes from top to bottom; `first` counts from its top.
+  void send_rows(const TileView<UB>& piece, Index first, Index rows, Where where = {});
   /// On the cube core: the next tile. Only MTE1 may use it.
   TileView<L1>& receive(Shape whole, Where where = {});
   void release(Where where = {});

@@ -2,6 +2,28 @@
 #include "cubesim/sim/api/vector_ops.h"
 
 namespace cubesim::vec {
+namespace {
+
+// Each block of fp32 becomes one value, so each repeat becomes one block of `dst`.
+void reduce_blocks(const Issuer& issuer, Reduce::Kind kind, const TileState& dst,
+                   const TileState& src, Index pitch, Index repeats, const Mask& mask) {
+  issuer.will_touch({bytes_of(src)}, Range::contiguous(dst.address.offset, repeats * kBlockBytes));
+  issuer.use_mask(mask);
+  for (const Span some : Cuts(repeats, kMaxRepeats)) {
+    issuer.core.reduce({.kind = kind,
+                        .over = Reduce::Over::block,
+                        .dtype = src.dtype,
+                        .dst = dst.address + some.begin * kBlockBytes,
+                        .src = {src.address + some.begin * pitch * kBlockBytes, 1, pitch},
+                        .repeats = some.size},
+                       issuer.where);
+  }
+}
+
+// The first `count` lanes of each block of fp32.
+Mask in_each_block(Index count) { return {Mask::lanes(0, count).low * 0x0101010101010101, 0}; }
+
+}  // namespace
 
 RowReducer::RowReducer(Core& core, std::string_view name, DType dtype, Index max_rows, Where where)
     : folded_(core, name, dtype, {max_rows, lanes_of(dtype)}, where),
@@ -54,26 +76,46 @@ void RowReducer::reduce(Reduce::Kind kind, TileView<UB>& dst, Source src, Where 
   require_dtype(src, folded_.dtype, where);
   require_dtype(dst, folded_.dtype, where);
   const Index rows = src.shape.rows;
-  const bool folds = src.shape.cols > lanes_of(src.dtype);
+  const Index cols = src.shape.cols;
+  const Index width = lanes_of(src.dtype);
+  const Issuer issuer(*src.core, where);
+  // Before the 950, an fp32 repeat's blocks reduce in one cycle, and the whole repeat in seven.
+  // That pays for an instruction more from eight rows on. The values between the two steps wait in
+  // `dst`.
+  const bool by_blocks = !src.core->chip().vector.register_based && src.dtype == DType::fp32 &&
+                         rows * cols > 0 && rows % kRepeatBlocks == 0 && !dst.is_view &&
+                         dst.capacity.skew == 0 && dst.address.offset != src.address.offset;
   take_shape(folded_, {rows, 0}, where);
-  if (folds)
+  if (cols > width && by_blocks && cols % width == 0 && cols <= width * kRepeatBlocks &&
+      src.pitch == blocks_for(cols, src.dtype)) {
+    // Unlike a fold, this has one source, and so nothing to conflict with at the banks.
+    reduce_blocks(issuer, kind, folded_, src, kRepeatBlocks, rows * cols / width, {});
+    folded_.holds({rows, cols / c0(src.dtype)}, where);
+  } else if (cols > width) {
     fold(kind == Reduce::Kind::sum   ? VOp::add
          : kind == Reduce::Kind::max ? VOp::max
                                      : VOp::min,
          src, where);
-  const TileState lanes = folds ? static_cast<const TileState&>(folded_) : src;
+  }
+  const TileState lanes = cols > width ? static_cast<const TileState&>(folded_) : src;
 
-  const Issuer issuer(*src.core, where);
-  issuer.will_touch({bytes_of(lanes)}, bytes_of(results_));
-  issuer.use_lanes(lanes.shape.cols, src.dtype);
-  for (const Span some : Cuts(rows, kMaxRepeats)) {
-    issuer.core.reduce(
-        {.kind = kind,
-         .dtype = src.dtype,
-         .dst = results_.address + some.begin * size_of(src.dtype),
-         .src = {lanes.address + some.begin * lanes.pitch * kBlockBytes, 1, lanes.pitch},
-         .repeats = some.size},
-        where);
+  if (by_blocks) {
+    dst.holds({rows, 1}, where);
+    reduce_blocks(issuer, kind, dst, lanes, lanes.pitch, rows, Mask::lanes(0, lanes.shape.cols));
+    reduce_blocks(issuer, kind, results_, dst, kRepeatBlocks, rows / kRepeatBlocks,
+                  in_each_block(blocks_for(lanes.shape.cols, src.dtype)));
+  } else {
+    issuer.will_touch({bytes_of(lanes)}, bytes_of(results_));
+    issuer.use_lanes(lanes.shape.cols, src.dtype);
+    for (const Span some : Cuts(rows, kMaxRepeats)) {
+      issuer.core.reduce(
+          {.kind = kind,
+           .dtype = src.dtype,
+           .dst = results_.address + some.begin * size_of(src.dtype),
+           .src = {lanes.address + some.begin * lanes.pitch * kBlockBytes, 1, lanes.pitch},
+           .repeats = some.size},
+          where);
+    }
   }
   issuer.finish();
 

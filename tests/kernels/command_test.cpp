@@ -174,6 +174,9 @@ TEST_F(KernelCommand, ExtremeParametersRunOrAreRefused) {
   expect_refusal("handoff --rows 256 --cols 256", "L0C needs");
   expect_refusal("transpose --tile 1", "a square of 16 x 16");
   expect_refusal("softmax --tile 16777216", "UB needs");
+  expect_refusal("attention --slots 0", "910b2 has no direct paths");
+  expect_refusal("attention --slots 2 --preload 4", "at most 3");
+  expect_refusal("attention --cube-kv 24", "a multiple of 16");
   expect_refusal("attention --head_dim 65536", "with head_dim 65536");
   expect_refusal("fixpipe_insert --chip 910b2", "910b2 has no path from L0C to UB");
   expect_refusal("fixpipe_insert --chip 950 --split m --m 7", "even");

@@ -66,6 +66,11 @@ std::vector<Subject> subjects() {
     const std::string heads = "heads=1 seq_q=24 seq_kv=40 head_dim=8 tile_q=8 tile_kv=16";
     add("attention", "full", heads);
     add("attention", "causal", heads + " causal=true preload=2");
+    const std::string cut =
+        "heads=1 seq_q=9 seq_kv=72 head_dim=8 tile_q=8 tile_kv=32 cube_kv=16 vector_rows=2";
+    add("attention", "pieces", cut);
+    add("attention", "queued_ring", cut + " slots=2 preload=3 queue=true");
+    add("softmax", "by_blocks", "rows=16 cols=128 tile=1024");
     if (chip != "950") continue;
     add("fixpipe_insert", "whole", "m=2 n=300 k=16 insert_row=1 quant=vector C=int8:row");
     add("fixpipe_insert", "split", "m=2 n=300 k=16 split=m");

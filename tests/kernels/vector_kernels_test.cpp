@@ -74,7 +74,12 @@ class Dice : public SeededDice {
     params += perhaps("causal=true ");
     params += perhaps(fmt::format("tile_q={} ", pick(7, 80)));
     params += perhaps(fmt::format("tile_kv={} ", pick(7, 80)));
-    return params + fmt::format("preload={}", pick(0, 2));
+    params += perhaps(fmt::format("cube_kv={} ", 16 * pick(1, 3)));
+    params += perhaps(fmt::format("vector_rows={} ", pick(3, 17)));
+    params += perhaps("queue=true ");
+    if (one_in(2)) return params + fmt::format("preload={}", pick(0, 5));
+    const Index slots = pick(1, 4);
+    return params + fmt::format("slots={} preload={}", slots, pick(0, 2 * slots - 1));
   }
 
   std::string gelu(const std::string& dtype) {
@@ -213,6 +218,19 @@ TEST(MixedKernels, HandOffEachRoundThroughGmOnBothGenerations) {
     };
     EXPECT_EQ(round_bytes("direction=to_vectors"), 2 * kTileBytes);
     EXPECT_EQ(round_bytes("direction=to_cube"), 4 * kTileBytes);
+  }
+}
+
+TEST(MixedKernels, AttentionCutsStepsThatAreTooWideForTheBuffers) {
+  for (const char* chip : {"910b2", "950"}) {
+    for (const char* schedule : {"tile_kv=256 preload=4 slots=8 queue=true",
+                                 "tile_kv=512 preload=3", "tile_kv=256 causal=true"}) {
+      Problem problem("attention", chip,
+                      fmt::format("cores=1 heads=1 seq_q=256 seq_kv=2400 tile_q=128 {}", schedule));
+      const Report report = problem.run();
+      EXPECT_EQ(report.verified, true) << chip << " " << schedule;
+      EXPECT_EQ(faults(report), "");
+    }
   }
 }
 
