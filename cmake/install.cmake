@@ -14,6 +14,8 @@ foreach(folder sim models tools/runner tools/sweep)
 endforeach()
 install(FILES tools/viewer/viewer.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cubesim/tools/viewer)
 install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/cubesim)
+install(DIRECTORY tools/calibrate DESTINATION ${CMAKE_INSTALL_DATADIR}/cubesim/tools
+  PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES CHANGELOG.md README.md tools/viewer/web/chart.js.LICENSE
   DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -66,11 +66,9 @@ Report ChipModule::run(Launch& launch, int threads) {
     launch.effects.emplace(static_cast<int>(cores_.size()), threads,
                            [this](int core) { return cores_[core]->datapath(); });
   }
-  // The cores start together once all are set up (assumed); a queued block pays for its own set-up.
-  const double launch_us =
-      chip_.launch.fixed_us + static_cast<double>(slots_.size()) * chip_.launch.per_core_us;
+  dispatched_at_ = chip_.launch.fixed_us * chip_.clock_mhz;
   for (int slot = 0; slot < std::ssize(slots_); ++slot)
-    free_slots_.post(std::llround(launch_us * chip_.clock_mhz), slot, slot);
+    free_slots_.post(dispatch_after(0), slot, slot);
   sc_core::sc_start();
 
   if (!launch.stopped) report_deadlock();
@@ -81,14 +79,20 @@ Report ChipModule::run(Launch& launch, int threads) {
   return summarise();
 }
 
+// The scheduler sets up one block at a time.
+Cycles ChipModule::dispatch_after(Cycles now) {
+  dispatched_at_ = std::max(dispatched_at_, static_cast<double>(now)) +
+                   chip_.launch.per_core_us * chip_.clock_mhz;
+  return std::llround(dispatched_at_);
+}
+
 void ChipModule::start_block(int slot_index, Cycles now) {
   Slot& slot = slots_[slot_index];
   // Block i starts on slot i, even if another is free sooner: cross-core flags go by core.
   const bool is_first = !std::exchange(slot.has_started, true);
   if (launch_->stopped || (!is_first && next_block_ == launch_->grid.blocks)) return;
   const Index block = is_first ? slot_index : next_block_++;
-  const Cycles start =
-      now + (is_first ? 0 : std::llround(chip_.launch.per_core_us * chip_.clock_mhz));
+  const Cycles start = is_first ? now : dispatch_after(now);
   slot.running = slot.cores.size();
   for (CoreModule* core : slot.cores) {
     const bool paired = launch_->grid.mix == CoreMix::both && core->id.kind == CoreKind::vector;

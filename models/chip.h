@@ -40,6 +40,7 @@ class ChipModule : public sc_core::sc_module {
   };
 
   void assign_cores(const Grid& grid);
+  Cycles dispatch_after(Cycles now);
   void start_block(int slot, Cycles now);
   void report_deadlock();
   Report summarise() const;
@@ -57,6 +58,7 @@ class ChipModule : public sc_core::sc_module {
   std::vector<CoreModule*> cores_;  // of the launch: cube cores, then vector cores
   std::vector<Slot> slots_;
   Index next_block_ = 0;
+  double dispatched_at_ = 0;  // the last block
 };
 
 }  // namespace cubesim::model

@@ -15,7 +15,7 @@ CoreModule::CoreModule(const sc_core::sc_module_name& name, CoreId id, const Chi
                                                                  chip.scalar.queue_depth))
                        .get();
     if (pipe == Pipe::MTE2 || pipe == Pipe::MTE3 || pipe == Pipe::FIX) {
-      pipes_[pipe]->port.emplace(pipe, chip, time, [this] { wake(); }).socket.bind(l2.add_port());
+      pipes_[pipe]->port.emplace(pipe, time, [this] { wake(); }).socket.bind(l2.add_port());
     }
   }
   for (const Space buffer : kBuffers) {
@@ -48,7 +48,7 @@ void CoreModule::add_peer(CoreModule& peer) {
 
 void CoreModule::start_block(const Core::Place& place, Cycles start,
                              std::function<void(Cycles)> on_end) {
-  scalar_.time = start;
+  scalar_.time = block_start_ = start;
   flags_.reset();
   tiles_.begin_block();
   unit_flags_.reset(chip_.buffers[L0C]);
@@ -60,15 +60,15 @@ void CoreModule::start_block(const Core::Place& place, Cycles start,
   last_issued_ = nullptr;
   held_by_ = 0;
   issuing_ = 0;
-  scalar_.load([this, place, start, on_end = std::move(on_end)] {
+  scalar_.load([this, place, on_end = std::move(on_end)] {
     run_block(place);
     Cycles end = scalar_.time;
     for (const auto& unit : units_) end = std::max({end, unit->free_at, unit->done_at});
-    active_ += end - start;
+    active_ += end - block_start_;
     scalar_.busy += issuing_;
     scalar_.occupied += issuing_;
     if (Observer* observer = launch_->options.observer)
-      observer->end_block(id, {place.block, start, end, issuing_});
+      observer->end_block(id, {place.block, block_start_, end, issuing_});
     on_end(end);
   });
 }
@@ -122,6 +122,8 @@ Instruction* CoreModule::enqueue(Pipe pipe) {
     checkpoint();
   if (launch_->stopped || (queue.full() && !run_until([&] { return !queue.full(); })))
     return nullptr;
+  if (issued_ == 0) [[unlikely]]
+    fetch_code();
   Entry& entry = queue.push();
   if (entry.time > scalar_.time) held_by_ = entry.serial;
   entry.serial = ++issued_;
@@ -130,6 +132,25 @@ Instruction* CoreModule::enqueue(Pipe pipe) {
   issuing_ += chip_.scalar.issue_cycles;
   last_issued_ = &entry;
   return &entry.instruction;
+}
+
+// Every core starts with an empty instruction cache, and the lines of the code are served in turn:
+// to each cube core, and to each pair of vector cores. It counts as a part of the launch.
+void CoreModule::fetch_code() {
+  const Grid& grid = launch_->grid;
+  const Index slots = std::min(grid.blocks, grid.cores);
+  const Index caches = grid.mix == CoreMix::vector ? ceil_div(slots, kVectorCoresPerCube)
+                       : grid.mix == CoreMix::both ? 2 * slots
+                                                   : slots;
+  const Cycles cycles =
+      std::llround(static_cast<double>(caches - 1) * chip_.launch.code_fetch_us * chip_.clock_mhz);
+  scalar_.time += cycles;
+  block_start_ += cycles;
+}
+
+void CoreModule::spend(Cycles cycles) {
+  scalar_.time += cycles;
+  issuing_ += cycles;
 }
 
 bool CoreModule::settle() {

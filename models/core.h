@@ -55,10 +55,12 @@ class CoreModule final : public sc_core::sc_module, Machine {
 
   Instruction* enqueue(Pipe pipe) override;
   bool settle() override;
+  void spend(Cycles cycles) override;
   void report(Diagnostic diagnostic) override;
   void observe(Pipe pipe, Space buffer, std::function<void(const std::byte*)> look) override;
 
   void run_block(const Core::Place& place);
+  void fetch_code();
   void checkpoint();
   bool idle() const;
   template <class Condition>
@@ -118,6 +120,7 @@ class CoreModule final : public sc_core::sc_module, Machine {
   Serial issued_ = 0;
   Serial held_by_ = 0;  // the last instruction of this block that the scalar unit waited for
   Cycles issuing_ = 0;  // in this block
+  Cycles block_start_ = 0;
   Cycles active_ = 0;
   bool checks_ = true;
   bool kernel_returned_ = false;

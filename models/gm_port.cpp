@@ -1,12 +1,9 @@
 #include "cubesim/models/gm_port.h"
 
-#include "cubesim/models/units/mte.h"
-
 namespace cubesim::model {
 
-GmPort::GmPort(Pipe pipe, const Chip& chip, const Timebase& time, std::function<void()> on_answer)
+GmPort::GmPort(Pipe pipe, const Timebase& time, std::function<void()> on_answer)
     : socket(fmt::format("{}_to_gm", kUnitNames[pipe]).c_str()),
-      chip_(chip),
       time_(time),
       on_answer_(std::move(on_answer)) {
   socket.bind(*this);
@@ -26,8 +23,8 @@ void GmPort::send(Footprint& footprint, const Cost& cost, Cycles start,
     payload_.set_command(access.writes() ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND);
     bytes += access.range.bytes();
   }
-  transfer.bytes = sector_bytes(footprint, chip_);
-  transfer.cycles = cost.occupancy;
+  transfer.work = cost.gm;
+  transfer.least_cycles = cost.occupancy;
   transfer.latency = cost.latency;
   wasted_ = cost.wasted;
   payload_.set_address(transfer.ranges.front().begin);
@@ -44,7 +41,7 @@ void GmPort::send(Footprint& footprint, const Cost& cost, Cycles start,
 
 Losses GmPort::losses() const {
   const Transfer& transfer = payload_.extension;
-  return {std::max<Cycles>(streamed - start - whole_cycles(transfer.cycles), 0),
+  return {std::max<Cycles>(streamed - start - whole_cycles(transfer.least_cycles), 0),
           static_cast<Cycles>(wasted_), transfer.hbm_bytes, transfer.refetched_bytes};
 }
 

@@ -16,7 +16,7 @@ class GmPort final : NonBlockingInitiator {
  public:
   enum class State { idle, in_flight, answered };
 
-  GmPort(Pipe pipe, const Chip& chip, const Timebase& time, std::function<void()> on_answer);
+  GmPort(Pipe pipe, const Timebase& time, std::function<void()> on_answer);
 
   /// Posts a transfer for the cycle `start`, and keeps its footprint until it is answered.
   void send(Footprint& footprint, const Cost& cost, Cycles start,
@@ -37,7 +37,6 @@ class GmPort final : NonBlockingInitiator {
   tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                      sc_core::sc_time& delay) override;
 
-  const Chip& chip_;
   const Timebase& time_;
   std::function<void()> on_answer_;
   Payload<Transfer> payload_;

@@ -56,6 +56,7 @@ struct Launch {
   std::optional<EffectQueue> effects;  // unless only timing is simulated
   Index instructions = 0;
   Index next_checkpoint = 0;  // the count at which the limit and the progress are next looked at
+
   double flops = 0;
   bool stopped = false;
   std::exception_ptr error;

@@ -17,14 +17,16 @@ add_dependencies(cubesim_tests cubesim_cli)
 include(GoogleTest)
 gtest_discover_tests(cubesim_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
-# Debian's own Python is the one that has its selenium.
-set(CUBESIM_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that drives the HTML pages")
-foreach(page sweep trace)
-  add_test(NAME Pages.${page}
-    COMMAND ${CUBESIM_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/tools/viewer/${page}_page_test.py)
-  set_tests_properties(Pages.${page} PROPERTIES
+# Debian's own Python is the one that has its packages.
+set(CUBESIM_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that runs the tests written in it")
+function(add_python_test name file)
+  add_test(NAME ${name} COMMAND ${CUBESIM_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set_tests_properties(${name} PROPERTIES
     ENVIRONMENT CUBESIM_COMMAND=$<TARGET_FILE:cubesim_cli> TIMEOUT 300)
-endforeach()
+endfunction()
+add_python_test(Pages.sweep tools/viewer/sweep_page_test.py)
+add_python_test(Pages.trace tools/viewer/trace_page_test.py)
+add_python_test(Calibrate tools/calibrate/calibrate_test.py)
 
 if(CUBESIM_INSTALL)
   add_subdirectory(packaging)

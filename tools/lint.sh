@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs clang-format and clang-tidy on C++, ESLint and Prettier on JavaScript, and ruff on Python.
+# Runs clang-format and clang-tidy on C++, ESLint and Prettier on JavaScript, and ruff and mypy on Python.
 # It needs build/ to be configured with the tests, as tools/test.sh leaves it.
 #
 #   tools/lint.sh [FILE]...      with no files, all of them
@@ -70,7 +70,8 @@ lint_python() {
     fi
     micromamba create -q -y -p "$folder" -c conda-forge --no-deps "$ruff_package" >&2 || return
   fi
-  ruff check --quiet "$@" && ruff format --quiet --diff "$@"
+  ruff check --quiet "$@" && ruff format --quiet --diff "$@" &&
+    /usr/bin/python3 -m mypy --no-error-summary
 }
 
 cpp=() javascript=() python=()

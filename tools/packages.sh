@@ -10,9 +10,10 @@ product_packages=(
 test_packages=(
   libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev python3-numpy
   chromium chromium-driver python3-selenium # for the HTML pages
+  python3-matplotlib python3-scipy # for tools/calibrate
   dpkg-dev file git # for the .deb and for FetchContent
 )
-lint_packages=(clang-format clang-tidy)
+lint_packages=(clang-format clang-tidy mypy)
 # Not from Debian: tools/lint.sh puts these into build/linters, from npm and from conda-forge.
 npm_packages=(eslint@9.39.1 @eslint/js@9.39.1 globals@16.5.0 prettier@3.6.2)
 ruff_package=ruff=0.16

@@ -2,4 +2,4 @@
 extends: 910b2
 clock_mhz: 1850                 # documented
 l2:
-  gb_per_s: 5200                # documented: the vendor's estimate for reads
+  gb_per_s: 8000                # documented

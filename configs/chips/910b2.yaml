@@ -13,19 +13,29 @@ ieee_overflow: true             # assumed: CTRL[48] at the start, so that NaN is
 hbm:
   bytes: 68719476736            # documented
   gb_per_s: 1600                # documented; other vendor texts say 1750
-  efficiency: 0.93              # measured: all cores together stream 1490 GB/s
-  core_bytes_per_cycle: 78      # measured: one core streams 141 GB/s past a cold L2
-  latency: 150                  # assumed: what a miss adds
+  efficiency: 0.953             # fitted: of gb_per_s
+  queueing: 0.0816              # fitted: how far a load below that slows requests
+  burst_bytes: 68.7             # fitted: what opening a page takes of the bandwidth
+  write_cost: 1.75              # fitted: of a written byte, against a read one
+  burst_cycles: 0.238           # fitted: what a burst that misses adds to its engine's time
+  miss_cycles: 3.16             # fitted: the same for each request
+  latency: 247                  # fitted: what a miss adds once
 
 l2:
   bytes: 201326592              # documented
   line_bytes: 512               # documented
   sector_bytes: 128             # documented: the smallest request
-  gb_per_s: 5060                # assumed: the vendor's estimate of 5200, scaled by the clock
+  gb_per_s: 7780                # documented: in theory
+  efficiency: 0.779             # fitted: of gb_per_s, for reads
+  queueing: 0.0445              # fitted: as for HBM
+  write_cost: 1.17              # fitted: writes have a bandwidth of their own, smaller by this
+  same_line_cycles: 0.429       # fitted: for each request and each other core at its line
+  aliasing_cost: 1.39           # fitted: more load from rows 32 KiB apart
 
 launch:
   fixed_us: 0.58                # measured: empty kernels on a 910B4
   per_core_us: 0.041            # measured: the same
+  code_fetch_us: 0.265          # fitted: for each other core that fetches the code
 
 buffers:
   l1: 524288                    # documented
@@ -70,7 +80,7 @@ paths:
     latency: 20                 # assumed
   l1_to_bt:
     bytes_per_cycle: 32         # documented
-    overhead: 2                 # assumed
+    overhead: 0                 # measured
     latency: 20                 # assumed
   l1_to_fb:
     bytes_per_cycle: 32         # documented
@@ -96,17 +106,24 @@ paths:
 scalar:
   ub_cycles: 10                 # assumed: to read or write one element
   gm_cycles: 50                 # assumed: the same, through the data cache
-  issue_cycles: 1               # assumed: for each instruction
+  issue_cycles: 3               # measured: the shortest instructions follow each other so
+  tile_cycles: 80               # fitted: for each load, mmad or store on the cube's tiles
   queue_depth: 32               # documented for MTE1 and M, assumed for the rest
 
 sync:
   pair_flags: false             # documented: cross-core mode 4
   flag_cycles: 1                # documented: the vendor's cost model, also for barriers
-  cross_core_latency: 500       # assumed
+  cross_core_latency: 616       # fitted
   cross_wait_in_pipe: false     # documented: a cross-core wait stops the scalar unit
 
 mte:
   min_gm_cycles: 21             # measured: between back-to-back small transfers
+  request_cycles: 0.5           # fitted: the least for one request
+  fragment_cycles: 4.96         # fitted: more for each that misalignment adds
+  misaligned_read_cycles: 4.98  # fitted: for a burst that starts inside a sector
+  misaligned_write_cycles: 24   # assumed: the same, as fitted for the 950
+  nd_to_nz_row_cycles: 2.38     # fitted
+  nd_to_nz_latency: 0           # fitted: beyond the path's
   min_load_cycles: 1            # assumed: the shortest on-core copy
   fill_bytes_per_cycle: 256     # assumed
   fills_l0: true                # documented
@@ -134,6 +151,7 @@ cube:
 
 fixpipe:
   elements_per_cycle: 64        # documented
+  row_cycles: 2.24              # fitted: for each row that it writes to GM as ND or DN
   pre_shift: true               # documented
   nz2dn: false                  # documented
   scaled_floats: false          # documented: scaling fp32 to a float type, or int32 to bf16

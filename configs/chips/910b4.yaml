@@ -7,4 +7,4 @@ hbm:
   gb_per_s: 800                 # documented
 l2:
   bytes: 100663296              # documented
-  gb_per_s: 3860                # assumed: the 910B1's, scaled by cores and clock
+  gb_per_s: 4000                # documented

@@ -6,20 +6,30 @@ ieee_overflow: true             # assumed
 
 hbm:
   bytes: 137438953472           # documented
-  gb_per_s: 1600                # documented
-  efficiency: 1.0               # measured: all cores together stream 1630 GB/s
-  core_bytes_per_cycle: 78      # assumed: as on A2
-  latency: 150                  # assumed
+  gb_per_s: 1640                # assumed: it is quoted as 1.6 TB/s, yet cores stream 1630 GB/s
+  efficiency: 1                 # fitted
+  queueing: 0.0871              # fitted
+  burst_bytes: 1.1              # fitted
+  write_cost: 1.34              # fitted
+  burst_cycles: 0               # assumed: no measurement shows any
+  miss_cycles: 1.66             # fitted
+  latency: 166                  # fitted
 
 l2:
   bytes: 134217728              # documented
-  line_bytes: 512               # assumed: as on A2
+  line_bytes: 128               # assumed: it reads memory in such units, and short rows gain nothing
   sector_bytes: 128             # documented, second-hand
-  gb_per_s: 5200                # documented: the vendor's estimate for reads
+  gb_per_s: 8800                # documented: in theory
+  efficiency: 0.653             # fitted
+  queueing: 0.309               # fitted
+  write_cost: 1                 # fitted
+  same_line_cycles: 0.0639      # fitted
+  aliasing_cost: 0              # assumed: nothing was measured past 16 KiB
 
 launch:
   fixed_us: 1.2                 # measured: empty kernels
-  per_core_us: 0.014            # measured: the same
+  per_core_us: 0.015            # measured: the same
+  code_fetch_us: 0.0164         # fitted
 
 buffers:
   l1: 524288                    # documented
@@ -32,7 +42,7 @@ buffers:
 
 paths:
   gm_to_l1:
-    bytes_per_cycle: 106        # documented
+    bytes_per_cycle: 121        # measured; the profiler assumes 106
     latency: 100                # measured: a small transfer takes 139, min_gm_cycles included
   gm_to_l0a:
     bytes_per_cycle: 0          # documented
@@ -47,7 +57,7 @@ paths:
     bytes_per_cycle: 0          # documented
     latency: 0                  # documented
   l0c_to_gm:
-    bytes_per_cycle: 85         # documented
+    bytes_per_cycle: 93         # measured; the profiler assumes 85
     latency: 97                 # measured
   ub_to_gm:
     bytes_per_cycle: 86         # documented
@@ -88,17 +98,24 @@ paths:
 scalar:
   ub_cycles: 10                 # assumed
   gm_cycles: 50                 # assumed
-  issue_cycles: 1               # assumed
+  issue_cycles: 3               # assumed: as on A2
+  tile_cycles: 10               # fitted
   queue_depth: 32               # assumed: as on A2
 
 sync:
   pair_flags: true              # documented
   flag_cycles: 1                # assumed: as on A2
-  cross_core_latency: 500       # assumed
+  cross_core_latency: 600       # assumed: about as on A2
   cross_wait_in_pipe: true      # documented
 
 mte:
   min_gm_cycles: 39             # measured
+  request_cycles: 0.54          # fitted
+  fragment_cycles: 0            # fitted
+  misaligned_read_cycles: 0     # fitted
+  misaligned_write_cycles: 23.2 # fitted
+  nd_to_nz_row_cycles: 0.0294   # fitted
+  nd_to_nz_latency: 100         # fitted
   min_load_cycles: 7            # measured
   fill_bytes_per_cycle: 256     # assumed
   fills_l0: false               # documented
@@ -126,6 +143,7 @@ cube:
 
 fixpipe:
   elements_per_cycle: 64        # documented
+  row_cycles: 1.6               # fitted
   pre_shift: false              # documented
   nz2dn: true                   # documented
   scaled_floats: true           # documented

@@ -1,6 +1,7 @@
 // What matmul does on a core: GM -> L1 -> L0A and L0B -> cube -> L0C -> GM.
 
 #include "cubesim/kernels/matmul/feed.h"
+#include "cubesim/kernels/zero_sums.h"
 
 namespace cubesim::matmul {
 namespace {
@@ -131,22 +132,9 @@ class Pipeline {
 
 // Not every chip can copy L1 to GM, so the zeros are a product, stored by the fixpipe.
 void zero_c(const Job& job, Core& core) {
-  const DType dtype = job.a.dtype();
   const Shape shape{job.tile.m[0], job.tile.n[0]};
-  const Index depth = cube_granule(dtype);
-  Tile<L1> a_l1(core, "zero_a_l1", dtype, {shape.rows, depth});
-  Tile<L1> b_l1(core, "zero_b_l1", dtype, {depth, shape.cols});
-  Tile<L0A> a(core, "zero_a", dtype, {shape.rows, depth});
-  Tile<L0B> b(core, "zero_b", dtype, {depth, shape.cols});
   Tile<L0C> zeros(core, "zeros", job.c.dtype(), shape);
-  fill(a_l1, 0);
-  fill(b_l1, 0);
-  core.sync({Pipe::MTE2, Pipe::MTE1});
-  load(a, a_l1);
-  load(b, b_l1);
-  core.sync({Pipe::MTE1, Pipe::M});
-  mmad(zeros, a, b);
-  core.sync({Pipe::M, Pipe::FIX});
+  multiply_zeros(zeros, job.a.dtype());
 
   const Cuts rows(job.m, shape.rows);
   const Cuts cols(job.n, shape.cols);

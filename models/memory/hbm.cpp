@@ -1,5 +1,7 @@
 #include "cubesim/models/memory/hbm.h"
 
+#include "cubesim/models/memory/transfer.h"
+
 namespace cubesim::model {
 
 Hbm::Hbm(const sc_core::sc_module_name& name, const Chip& chip, const Timebase& time)
@@ -7,7 +9,7 @@ Hbm::Hbm(const sc_core::sc_module_name& name, const Chip& chip, const Timebase& 
       chip_(chip),
       time_(time),
       bandwidth_("bandwidth", time, chip.bytes_per_cycle(chip.hbm.gb_per_s) * chip.hbm.efficiency,
-                 [this](void* flow, Cycles /*now*/) {
+                 chip.hbm.queueing, [this](void* flow, Cycles /*now*/) {
                    respond(*static_cast<tlm::tlm_generic_payload*>(flow));
                  }) {
   socket_.bind(*this);
@@ -15,8 +17,10 @@ Hbm::Hbm(const sc_core::sc_module_name& name, const Chip& chip, const Timebase& 
 
 tlm::tlm_sync_enum Hbm::nb_transport_fw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                         sc_core::sc_time& /*delay*/) {
-  const double bytes = payload.get_data_length();
-  bandwidth_.start(&payload, bytes, bytes / chip_.hbm.core_bytes_per_cycle, time_.now());
+  const MemoryDemand& demand = *payload.get_extension<MemoryDemand>();
+  const double bytes = payload.get_data_length() + demand.bursts * chip_.hbm.burst_bytes;
+  bandwidth_.start(&payload, payload.is_write() ? bytes * chip_.hbm.write_cost : bytes,
+                   demand.cycles, time_.now());
   phase = tlm::END_REQ;
   return tlm::TLM_UPDATED;
 }

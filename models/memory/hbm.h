@@ -7,7 +7,8 @@
 
 namespace cubesim::model {
 
-/// GM's stock timing: reads and writes share one bandwidth.
+/// GM's stock timing: reads and writes share one bandwidth. Each burst pays for opening its page,
+/// and writes for turning the bus round.
 class Hbm final : public MainMemory, NonBlockingTarget {
  public:
   Hbm(const sc_core::sc_module_name& name, const Chip& chip, const Timebase& time);

@@ -4,6 +4,18 @@
 #include <utility>
 
 namespace cubesim::model {
+namespace {
+
+// Rows that are a large power of two apart fall into fewer banks. It is 1 at 32 KiB,
+// the most that has been measured, and is assumed to stop at twice that.
+double aliasing_of(const Transfer& transfer) {
+  const Range& rows = transfer.ranges.front();
+  const Index alignment = rows.count > 1 ? rows.stride & -rows.stride : 0;
+  const double relative = static_cast<double>(alignment) / 32768;
+  return std::min(relative * relative, 2.0);
+}
+
+}  // namespace
 
 L2::L2(const sc_core::sc_module_name& name, const Chip& chip, const Timebase& time, L2Lines& lines)
     : sc_module(name),
@@ -12,9 +24,15 @@ L2::L2(const sc_core::sc_module_name& name, const Chip& chip, const Timebase& ti
       lines_(lines),
       agenda_("agenda", time,
               [this](Step& step, Cycles now) { (this->*step.action)(*step.port, now); }),
-      bandwidth_("bandwidth", time, chip.bytes_per_cycle(chip.l2.gb_per_s),
-                 [this](void* port, Cycles now) { finish(*static_cast<Port*>(port), now); }) {
+      reads_(channel("reads", 1)),
+      writes_(channel("writes", chip.l2.write_cost)) {
   memory.bind(*this);
+}
+
+SharedBandwidth L2::channel(const char* name, double cost) {
+  return {name, time_, chip_.bytes_per_cycle(chip_.l2.gb_per_s) * chip_.l2.efficiency / cost,
+          chip_.l2.queueing,
+          [this](void* port, Cycles now) { finish(*static_cast<Port*>(port), now); }};
 }
 
 tlm::tlm_target_socket<>& L2::add_port() {
@@ -40,9 +58,13 @@ void L2::look_up(Port& port, Cycles now) {
   port.started = port.filled = now;
   port.leader = nullptr;
   port.transfer->hbm_bytes = port.transfer->refetched_bytes = 0;
+  const GmWork& work = port.transfer->work;
+  port.cycles = work.cycles +
+                static_cast<double>(join_sharers(port) * work.requests) * chip_.l2.same_line_cycles;
   if (port.transfer->bypass_l2) {
     port.hit_share = 0;
-    return ask_memory(port, port.fill, port.payload->get_command(), port.transfer->bytes);
+    describe_misses(port);
+    return ask_memory(port, port.fill, port.payload->get_command(), work.bytes);
   }
   const bool writes = port.payload->is_write();
   const L2Lines::Lookup lookup = lines_.touch(port.transfer->ranges, writes);
@@ -54,16 +76,41 @@ void L2::look_up(Port& port, Cycles now) {
     port.transfer->refetched_bytes = lookup.evicted_earlier * chip_.l2.line_bytes;
   }
   port.stamp = lookup.stamp;
-  port.hit_share = 1 - static_cast<double>(fetched) / static_cast<double>(lookup.lines);
+  // A write that has to wait for a dirty line to leave is held up as a miss is.
+  const Index slow = writes ? std::clamp(lookup.written_back, fetched, lookup.lines) : fetched;
+  port.hit_share = 1 - static_cast<double>(slow) / static_cast<double>(lookup.lines);
+  describe_misses(port);
   if (fetched > 0)
     ask_memory(port, port.fill, tlm::TLM_READ_COMMAND, fetched * chip_.l2.line_bytes);
   if (lookup.written_back > 0) {
+    port.write_back.extension.cycles = port.fill.extension.cycles;
     ask_memory(port, port.write_back, tlm::TLM_WRITE_COMMAND,
                lookup.written_back * chip_.l2.line_bytes);
   }
   if (!writes) follow_fill(port, lookup.newest_hit);
   if (port.awaited > 0 || port.leader != nullptr) waiting_.push_back(&port);
   if (port.awaited == 0) stream(port, now);
+}
+
+// Transfers that start at one line go through the same lines together, and take turns at each.
+// Returns how many this one finds in flight.
+Index L2::join_sharers(const Port& port) {
+  const Index line = first_line_of(port);
+  const Index sharers = std::ranges::count(first_lines_, line);
+  first_lines_.push_back(line);
+  return sharers;
+}
+
+// A miss keeps its place in the engine's window for longer than a hit does, and more so if it has
+// to open a page.
+void L2::describe_misses(Port& port) const {
+  const GmWork& work = port.transfer->work;
+  const double share = 1 - port.hit_share;
+  const auto bursts = static_cast<double>(work.bursts);
+  port.fill.extension.bursts = share * (bursts + static_cast<double>(work.fragments));
+  port.fill.extension.cycles =
+      share * (port.cycles + static_cast<double>(work.requests) * chip_.hbm.miss_cycles +
+               bursts * chip_.hbm.burst_cycles);
 }
 
 // Lines that are still on their way from main memory hit, but cannot arrive before they do.
@@ -79,7 +126,7 @@ void L2::ask_memory(Port& port, Port::Request& request, tlm::tlm_command command
   port.transfer->hbm_bytes += bytes;
   ++port.awaited;
   request.set_command(command);
-  request.set_address(port.payload->get_address() & -chip_.l2.line_bytes);
+  request.set_address(first_line_of(port));
   request.set_data_length(static_cast<unsigned>(std::min<Index>(bytes, UINT_MAX)));
   request.set_streaming_width(request.get_data_length());
   request.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
@@ -120,11 +167,13 @@ void L2::release_followers(Port& port, Cycles now) {
 
 void L2::stream(Port& port, Cycles now) {
   // However fast main memory was, the whole transfer still has to pass the core's port.
-  const Transfer& transfer = *port.transfer;
-  const double cycles = std::max(transfer.cycles * port.hit_share,
-                                 transfer.cycles - static_cast<double>(now - port.started));
+  const double whole = std::max(port.cycles, port.transfer->least_cycles);
+  const double cycles =
+      std::max(port.cycles * port.hit_share, whole - static_cast<double>(now - port.started));
   if (cycles <= 0) return finish(port, now);
-  bandwidth_.start(&port, static_cast<double>(transfer.bytes) * port.hit_share, cycles, now);
+  const double load = static_cast<double>(port.transfer->work.bytes) * port.hit_share *
+                      (1 + chip_.l2.aliasing_cost * aliasing_of(*port.transfer));
+  (port.payload->is_write() ? writes_ : reads_).start(&port, load, cycles, now);
 }
 
 void L2::finish(Port& port, Cycles now) {
@@ -133,6 +182,8 @@ void L2::finish(Port& port, Cycles now) {
     return;
   }
   tlm::tlm_generic_payload& payload = *port.payload;
+  *std::ranges::find(first_lines_, first_line_of(port)) = first_lines_.back();
+  first_lines_.pop_back();
   tlm::tlm_phase phase = tlm::END_REQ;
   sc_core::sc_time delay;
   port.socket->nb_transport_bw(payload, phase, delay);

@@ -38,7 +38,7 @@ class L2 final : public sc_core::sc_module, NonBlockingInitiator {
                                        sc_core::sc_time& delay) override;
 
     // To main memory.
-    struct Request : tlm::tlm_generic_payload {
+    struct Request : Payload<MemoryDemand> {
       Port* port = nullptr;
     };
 
@@ -52,6 +52,7 @@ class L2 final : public sc_core::sc_module, NonBlockingInitiator {
     L2Lines::Stamp stamp = 0;
     int awaited = 0;  // its requests to main memory
     double hit_share = 1;
+    double cycles = 0;  // for all its requests, were they hits
     Cycles started = 0;
     Cycles filled = 0;       // when the data from main memory is in
     Port* leader = nullptr;  // the transfer that is still fetching lines which this one hit
@@ -66,6 +67,12 @@ class L2 final : public sc_core::sc_module, NonBlockingInitiator {
   void look_up(Port& port, Cycles now);
   void follow_fill(Port& port, L2Lines::Stamp newest_hit);
   void ask_memory(Port& port, Port::Request& request, tlm::tlm_command command, Index bytes);
+  void describe_misses(Port& port) const;
+  SharedBandwidth channel(const char* name, double cost);
+  Index first_line_of(const Port& port) const {
+    return static_cast<Index>(port.payload->get_address()) & -chip_.l2.line_bytes;
+  }
+  Index join_sharers(const Port& port);
   tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& payload, tlm::tlm_phase& phase,
                                      sc_core::sc_time& delay) override;
   void memory_answered(Port& port, Cycles now);
@@ -77,9 +84,11 @@ class L2 final : public sc_core::sc_module, NonBlockingInitiator {
   const Timebase& time_;
   L2Lines& lines_;
   std::deque<Port> ports_;
-  std::vector<Port*> waiting_;  // for main memory
+  std::vector<Port*> waiting_;      // for main memory
+  std::vector<Index> first_lines_;  // of the transfers in flight
   Agenda<Step> agenda_;
-  SharedBandwidth bandwidth_;
+  SharedBandwidth reads_;  // Data for the cores and from them travels on wires of its own.
+  SharedBandwidth writes_;
 };
 
 }  // namespace cubesim::model

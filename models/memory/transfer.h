@@ -2,7 +2,7 @@
 
 #include <tlm>
 
-#include "cubesim/sim/isa/inspector.h"
+#include "cubesim/models/units/unit.h"
 
 namespace cubesim::model {
 
@@ -14,15 +14,26 @@ struct Transfer : tlm::tlm_extension<Transfer> {
   }
 
   std::vector<Range> ranges;  // in physical addresses
-  Index bytes = 0;            // in whole sectors
-  double cycles = 0;          // what it takes the core's port, with nothing in its way
-  Cycles latency = 0;         // from the last request to the last response, on a hit
+  GmWork work;
+  double least_cycles = 0;  // that it keeps its pipe, however little it moves
+  Cycles latency = 0;       // from the last request to the last response, on a hit
   bool atomic = false;
   bool bypass_l2 = false;
 
   // L2 fills these in.
   Index hbm_bytes = 0;
   Index refetched_bytes = 0;
+};
+
+/// Rides on a request from L2 to main memory. A model of main memory is free to ignore it.
+struct MemoryDemand : tlm::tlm_extension<MemoryDemand> {
+  tlm::tlm_extension_base* clone() const override { return new MemoryDemand(*this); }
+  void copy_from(const tlm::tlm_extension_base& other) override {
+    *this = static_cast<const MemoryDemand&>(other);
+  }
+
+  double bursts = 0;  // separate places in memory
+  double cycles = 1;  // that the core would need for it, were memory idle
 };
 
 /// Lends an extension to a payload, which would otherwise delete it.

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cubesim/models/units/fixpipe_math.h"
+#include "cubesim/models/units/gm_cost.h"
 #include "cubesim/models/units/mte.h"
 #include "cubesim/sim/data/quant_word.h"
 
@@ -40,9 +41,15 @@ Cost cost(const Fixpipe& op, const Footprint& footprint, const Chip& chip, const
   constexpr Index kSteppedSlowdown = 4;
   const Index elements = op.matrices * op.rows * op.groups() * kFractalRows *
                          (op.src_row_step > 1 ? kSteppedSlowdown : 1);
-  Cost total = copy_cost(footprint, chip, L0C, op.dst.space);
+  const Index lines = op.form == Fixpipe::Form::nd   ? op.rows
+                      : op.form == Fixpipe::Form::dn ? op.cols
+                                                     : 0;
+  Cost total = op.dst.space == GM ? gm_cost(footprint, chip, chip.paths[L0C][GM],
+                                            {op.matrices * lines, chip.fixpipe.row_cycles})
+                                  : copy_cost(footprint, chip, L0C, op.dst.space);
   const double converting = static_cast<double>(elements) / chip.fixpipe.elements_per_cycle;
   total.occupancy = std::max(total.occupancy, converting);
+  total.gm.cycles = std::max(total.gm.cycles, converting);
   total.wasted = std::min(total.wasted, total.occupancy - converting);
   return total;
 }

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "cubesim/models/units/gm_cost.h"
+
 namespace cubesim::model {
 namespace {
 
@@ -9,22 +11,6 @@ double written_bytes(const Footprint& footprint) {
   Index bytes = 0;
   for (const Access& access : footprint) bytes += access.writes() ? access.range.bytes() : 0;
   return static_cast<double>(bytes);
-}
-
-Index sector_bytes(const Range& range, Index sector) {
-  const auto of_runs = [&](Index count) {
-    Index bytes = 0;
-    for (Index i = 0; i < count; ++i) {
-      const Index begin = range.begin + i * range.stride;
-      bytes += ((begin + range.run + sector - 1) & -sector) - (begin & -sector);
-    }
-    return bytes;
-  };
-  if ((range.stride & (sector - 1)) == 0) return range.count * of_runs(1);
-  // The runs' places in their sectors repeat.
-  const Index period = sector / (range.stride & -range.stride);
-  return (range.count < period ? 0 : range.count / period * of_runs(period)) +
-         of_runs(range.count % period);
 }
 
 Cost on_core_cost(double cycles, const Chip::Path& path, const Chip& chip) {
@@ -35,23 +21,17 @@ Cost on_core_cost(double cycles, const Chip::Path& path, const Chip& chip) {
 
 }  // namespace
 
-Index sector_bytes(const Footprint& footprint, const Chip& chip) {
-  Index bytes = 0;
-  for (const Access& access : footprint) {
-    if (access.space == GM) bytes += sector_bytes(access.range, chip.l2.sector_bytes);
-  }
-  return bytes;
-}
-
 Cost copy_cost(const Footprint& footprint, const Chip& chip, Space from, Space to) {
   const Chip::Path& path = chip.paths[from][to];
-  if (from != GM && to != GM)
-    return on_core_cost(written_bytes(footprint) / path.bytes_per_cycle, path, chip);
-  const double bytes =
-      std::max(written_bytes(footprint), static_cast<double>(sector_bytes(footprint, chip)));
-  const double cycles =
-      std::max(bytes / path.bytes_per_cycle, static_cast<double>(chip.mte.min_gm_cycles));
-  return {cycles, path.latency, cycles - written_bytes(footprint) / path.bytes_per_cycle};
+  if (from == GM || to == GM) return gm_cost(footprint, chip, path);
+  return on_core_cost(written_bytes(footprint) / path.bytes_per_cycle, path, chip);
+}
+
+Cost cost(const NdToNz& op, const Footprint& footprint, const Chip& chip, const Modes& /*modes*/) {
+  Cost total = gm_cost(footprint, chip, chip.paths[GM][L1],
+                       {op.matrices * op.rows, chip.mte.nd_to_nz_row_cycles});
+  total.latency += chip.mte.nd_to_nz_latency;
+  return total;
 }
 
 Cost cost(const Fill& /*op*/, const Footprint& footprint, const Chip& chip,

@@ -8,11 +8,10 @@
 
 namespace cubesim::model {
 
-/// The GM bytes of a footprint, counted in whole sectors: short or misaligned bursts cost that.
-Index sector_bytes(const Footprint& footprint, const Chip& chip);
 /// A copy along a path, with nothing in its way.
 Cost copy_cost(const Footprint& footprint, const Chip& chip, Space from, Space to);
 
+Cost cost(const NdToNz& op, const Footprint& footprint, const Chip& chip, const Modes& modes);
 Cost cost(const Fill& op, const Footprint& footprint, const Chip& chip, const Modes& modes);
 Cost cost(const LoadTransposed& op, const Footprint& footprint, const Chip& chip,
           const Modes& modes);

@@ -8,10 +8,20 @@
 
 namespace cubesim::model {
 
+/// What a copy asks of L2.
+struct GmWork {
+  Index bytes = 0;  // in whole sectors
+  Index requests = 0;
+  Index bursts = 0;
+  Index fragments = 0;  // requests beyond the fewest that hold a burst's bytes
+  double cycles = 0;    // that its engine needs for them, on hits and with nothing in the way
+};
+
 struct Cost {
   double occupancy;   // cycles until the pipe can start its next instruction
   Cycles latency;     // more cycles until the results are in place
   double wasted = 0;  // of the occupancy: on bank conflicts, or on short or misaligned bursts
+  GmWork gm{};
 };
 
 inline Cycles whole_cycles(double cycles) {

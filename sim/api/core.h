@@ -31,6 +31,8 @@ class Machine {
   virtual Instruction* enqueue(Pipe pipe) = 0;
   /// Returns once the scalar unit has run its own instructions; false after a failure.
   virtual bool settle() = 0;
+  /// Keeps the scalar unit from issuing for this long.
+  virtual void spend(Cycles cycles) = 0;
   virtual void report(Diagnostic diagnostic) = 0;
   /// Calls `look` with the start of a buffer, once what `pipe` has been given so far has run. The
   /// pointer is null when only timing is simulated. It takes no time and orders nothing.
@@ -136,6 +138,8 @@ class Core {
   [[noreturn]] void fail(const std::string& reason, Where where = {});
 
   // For the tile layer.
+  /// The scalar unit works out the addresses and fields for one operation on the cube's tiles.
+  void prepare_tile_operation() { machine_.spend(chip_.scalar.tile_cycles); }
   BufferMap& buffers() { return buffers_; }
   VectorHazards& hazards() { return hazards_; }
   Machine& machine() { return machine_; }

@@ -80,6 +80,7 @@ void load(TileView<L1>& dst, const Global& src, Where where) {
   require_dtype(dst, src.dtype(), where);
   require_inside(dst, src, where);
   take_shape(dst, src.shape(), where);
+  dst.core->prepare_tile_operation();
   dst.transposed = is_column_major(src.layout().kind);
   const Global stored = dst.transposed ? src.transposed() : src;
   const Layout& layout = stored.layout();

@@ -48,6 +48,7 @@ class Drain {
         (form == Form::nz || form == Form::nz_split) && !chip.fixpipe.nz_pitch_in_elements;
     op.dst_stride = in_blocks ? pitch / c0(op.to) : pitch;
     op.quant_words = op_.quant_words + cols.begin * 8;
+    src_.core->prepare_tile_operation();
     src_.core->fixpipe(op, where_);
   }
 
@@ -126,6 +127,7 @@ void mmad(TileView<L0C>& c, const TileView<L0A>& a, const TileView<L0B>& b,
                 .unit_flag = options.unit_flag,
                 .k_padded_to_16 = a.k_padded_to_16,
                 .disable_gemv = chip.cube.gemv_optional};
+  c.core->prepare_tile_operation();
   c.core->mmad(op, where);
   if (op.row_fractals() * op.col_fractals() < chip.cube.ordered_fractals)
     c.core->barrier(Pipe::M, where);

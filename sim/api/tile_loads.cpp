@@ -32,6 +32,7 @@ class OperandLoad {
 
   void run() {
     if (line_fractals_ * k_fractals_ == 0) return;
+    core_.prepare_tile_operation();
     if (turns_ && size_of(dst_.dtype) == 1) return turn_bytes();
     if (core_.chip().mte.load2d_v2)
       return load_window({0, turns_ ? ceil_div(k_, kFractalRows) : line_fractals_}, 0);

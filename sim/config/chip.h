@@ -38,7 +38,11 @@ struct Chip {
     Index bytes;
     double gb_per_s;
     double efficiency;
-    double core_bytes_per_cycle;
+    double queueing;
+    double burst_bytes;
+    double write_cost;
+    double burst_cycles;
+    double miss_cycles;
     Cycles latency;
   } hbm{};
   struct {
@@ -46,13 +50,20 @@ struct Chip {
     Index line_bytes;
     Index sector_bytes;
     double gb_per_s;
+    double efficiency;
+    double queueing;
+    double write_cost;
+    double same_line_cycles;
+    double aliasing_cost;
   } l2{};
   struct {
     double fixed_us;
     double per_core_us;
+    double code_fetch_us;
   } launch{};
   struct {
     Cycles issue_cycles;
+    Cycles tile_cycles;
     Index queue_depth;
     Cycles ub_cycles;
     Cycles gm_cycles;
@@ -65,6 +76,12 @@ struct Chip {
   } sync{};
   struct {
     Cycles min_gm_cycles;
+    double request_cycles;
+    double fragment_cycles;
+    double misaligned_read_cycles;
+    double misaligned_write_cycles;
+    double nd_to_nz_row_cycles;
+    Cycles nd_to_nz_latency;
     Cycles min_load_cycles;
     double fill_bytes_per_cycle;
     bool fills_l0;
@@ -89,6 +106,7 @@ struct Chip {
   } cube{};
   struct {
     double elements_per_cycle;
+    double row_cycles;
     bool pre_shift;
     bool nz2dn;
     bool scaled_floats;
@@ -111,6 +129,7 @@ struct Chip {
     Banks banks;
   } vector{};
 
+  Index largest_request_bytes() const { return 4 * l2.sector_bytes; }
   Index vector_cores() const { return kVectorCoresPerCube * cube_cores; }
   double microseconds(Cycles cycles) const { return static_cast<double>(cycles) / clock_mhz; }
   double bytes_per_cycle(double gb_per_s) const { return gb_per_s * 1000 / clock_mhz; }

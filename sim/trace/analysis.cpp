@@ -69,43 +69,23 @@ Balance balance_of(const Analysis& analysis) {
   return balance;
 }
 
-// Every vector core at one repeat a cycle, each as wide as the kernel's are on average.
-std::optional<Roofline> vector_rates(const Trace& trace) {
-  double elements = 0;
-  double repeats = 0;
-  std::vector<double> lanes(trace.operations.size());
-  std::ranges::transform(trace.operations, lanes.begin(), [](const Operation& operation) {
-    return operation.shape.ends_with("32") ? 64.0 : 128.0;
-  });
-  for (const Core& core : trace.cores) {
-    for (const Slice& slice : core.lanes[Pipe::V]) {
-      const auto computed = static_cast<double>(trace.operation_of(slice).elements);
-      elements += computed;
-      repeats += computed / lanes[slice.operation];
-    }
-  }
-  // The traffic is the whole run's, so a part of its work cannot be set against it.
-  if (elements == 0 || !trace.describe_selection().empty()) return std::nullopt;
-  const auto cores = static_cast<double>(kVectorCoresPerCube * trace.chip.cube_cores);
-  return Roofline{.unit = "op",
-                  .achieved = elements / trace.microseconds(trace.report.cycles) * 1e-6,
-                  .peak = elements / repeats * cores * trace.chip.clock_mhz * 1e-6};
-}
-
 std::optional<Roofline> roofline_of(const Trace& trace) {
   const Report& report = trace.report;
-  if (!report.finished) return std::nullopt;
-  std::optional<Roofline> roofline =
-      report.tflops > 0 && report.peak_tflops > 0
-          ? Roofline{.unit = "FLOP", .achieved = report.tflops, .peak = report.peak_tflops}
-          : vector_rates(trace);
-  if (!roofline) return std::nullopt;
-  roofline->attainable = roofline->peak;
+  const bool uses_cube = trace.cube.operations > 0;
+  const Arithmetic& work = uses_cube ? trace.cube : trace.vector;
+  if (!report.finished || work.peak_cycles <= 0) return std::nullopt;
+  // A kernel that states its FLOPs leaves out the work that it only does for padding.
+  Roofline roofline{.unit = uses_cube ? "FLOP" : "op",
+                    .achieved = uses_cube && report.tflops > 0
+                                    ? report.tflops
+                                    : work.operations / report.time_us * 1e-6,
+                    .peak = work.operations / work.peak_cycles * trace.chip.clock_mhz * 1e-6};
+  roofline.attainable = roofline.peak;
   if (report.hbm_bytes == 0) return roofline;
   const double intensity =
-      roofline->achieved * 1e6 * report.time_us / static_cast<double>(report.hbm_bytes);
-  roofline->intensity = intensity;
-  roofline->attainable = std::min(roofline->peak, intensity * trace.chip.hbm_gb_per_s * 1e-3);
+      roofline.achieved * 1e6 * report.time_us / static_cast<double>(report.hbm_bytes);
+  roofline.intensity = intensity;
+  roofline.attainable = std::min(roofline.peak, intensity * trace.chip.hbm_gb_per_s * 1e-3);
   return roofline;
 }
 

@@ -38,7 +38,7 @@ Named<ParamValue> settings_of(const Trace& trace) {
                              {"chip.clock_mhz", trace.chip.clock_mhz},
                              {"chip.hbm reachable GB/s", trace.chip.hbm_gb_per_s},
                              {"chip.l2.bytes", trace.chip.l2_bytes},
-                             {"chip.l2.gb_per_s", trace.chip.l2_gb_per_s}};
+                             {"chip.l2 reachable GB/s", trace.chip.l2_gb_per_s}};
   settings.insert(settings.end(), trace.report.params.begin(), trace.report.params.end());
   return settings;
 }

@@ -115,7 +115,7 @@ class Finder {
   }
 
   void find_bad_bursts() {
-    const Index line = trace_.chip.line_bytes;
+    const Index line = trace_.chip.request_bytes;
     const auto saving_if = [line](bool misaligned) {
       return [=](const Slice& slice, const Operation& copy) -> double {
         if (!copy.uses_gm() || copy.misaligned != misaligned) return 0;

@@ -166,6 +166,12 @@ Operation describe(const Event& event, Index sector_bytes) {
     operation.burst = std::max(operation.burst, access.range.run);
     operation.misaligned = operation.misaligned || is_misaligned(access.range, sector_bytes);
   }
+  // Rows that are rearranged are moved one by one, even where they lie end to end.
+  if (const auto* convert = std::get_if<NdToNz>(&instruction.op))
+    operation.burst = convert->cols * size_of(convert->dtype);
+  if (const auto* drain = std::get_if<Fixpipe>(&instruction.op);
+      drain && drain->form == Fixpipe::Form::nd)
+    operation.burst = std::min(operation.burst, drain->cols * size_of(drain->to));
   operation.kind = kind_of(operation.name, operation.bytes);
   return operation;
 }
@@ -185,6 +191,22 @@ void note_tiles(const Event& event, std::vector<TileUse>& tiles) {
       return true;
     });
     tiles.push_back({access.space, std::string(name), {begin, end - begin}});
+  }
+}
+
+void add_arithmetic(Trace& trace, const Event& event, const Chip& chip) {
+  const auto add = [](Arithmetic& sum, Index operations, double per_cycle) {
+    sum.operations += static_cast<double>(operations);
+    sum.peak_cycles += static_cast<double>(operations) / per_cycle;
+  };
+  if (const auto* mmad = std::get_if<Mmad>(&event.instruction.op)) {
+    add(trace.cube, 2 * mmad->m * mmad->n * mmad->k,
+        chip.peak_flops_per_cycle(mmad->dtype, event.instruction.modes.hf32 != Hf32::off));
+  } else if (event.pipe == Pipe::V) {
+    const Extents extents = extents_of(event.instruction.op);
+    if (extents.dtype)
+      add(trace.vector, extents.elements,
+          static_cast<double>(lanes_of(*extents.dtype) * chip.vector_cores()));
   }
 }
 

@@ -24,6 +24,9 @@ Operation describe(const Event& event, Index sector_bytes);
 /// Widens `tiles` to hold the bytes that the event touches on its core.
 void note_tiles(const Event& event, std::vector<TileUse>& tiles);
 
+/// Counts what an mmad or a vector instruction computes.
+void add_arithmetic(Trace& trace, const Event& event, const Chip& chip);
+
 /// What an instruction of this name does in its pipe.
 Operation::Kind kind_of(std::string_view name, Index bytes);
 

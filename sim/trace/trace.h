@@ -96,6 +96,12 @@ struct Traffic {
   Index refetched_bytes = 0;  // read from HBM although L2 had held them
 };
 
+/// What one kind of unit computed in the whole run.
+struct Arithmetic {
+  double operations = 0;
+  double peak_cycles = 0;  // that the whole chip would need for them at its peak
+};
+
 /// The part of a run that a trace keeps.
 struct Selection {
   bool keeps(CoreId core) const;
@@ -118,7 +124,7 @@ struct ChipLimits {
   double hbm_gb_per_s = 1;  // that all cores together can reach
   double l2_gb_per_s = 1;
   Index l2_bytes = 0;
-  Index line_bytes = 0;
+  Index request_bytes = 0;  // the largest
   Index queue_depth = 1;
 };
 
@@ -140,6 +146,8 @@ struct Trace {
   std::vector<Core> cores;  // in the order of the timeline
   std::vector<TileUse> tiles;
   Traffic traffic;
+  Arithmetic cube;                             // FLOPs
+  Arithmetic vector;                           // elements
   std::map<std::string, std::string> sources;  // the text of the kernel's files, by name
 };
 

@@ -64,7 +64,7 @@ class TraceWriter::State {
       : out_(std::move(path)),
         options_(std::move(options)),
         ns_per_cycle_(1000 / chip.clock_mhz),
-        sector_bytes_(chip.l2.sector_bytes),
+        chip_(chip),
         cores_(1 + trace::kCoresPerCluster * chip.cube_cores) {
     for (const Span some : options_.selection.cores) {
       if (some.end() <= chip.cube_cores) continue;
@@ -72,8 +72,12 @@ class TraceWriter::State {
              some.end() - 1, chip.name, chip.cube_cores - 1);
     }
     facts_.selection = options_.selection;
-    facts_.chip = {chip.clock_mhz,         chip.cube_cores, chip.hbm.gb_per_s * chip.hbm.efficiency,
-                   chip.l2.gb_per_s,       chip.l2.bytes,   chip.l2.line_bytes,
+    facts_.chip = {chip.clock_mhz,
+                   chip.cube_cores,
+                   chip.hbm.gb_per_s * chip.hbm.efficiency,
+                   chip.l2.gb_per_s * chip.l2.efficiency,
+                   chip.l2.bytes,
+                   chip.largest_request_bytes(),
                    chip.scalar.queue_depth};
     for (int pid = 1; pid < std::ssize(cores_); ++pid)
       cores_[pid].is_kept = options_.selection.keeps(trace::core_of(pid));
@@ -86,6 +90,7 @@ class TraceWriter::State {
     if (!event.footprint.empty() && event.pipe != Pipe::S &&
         (event.footprint.front().space == GM || event.footprint.back().space == GM))
       trace::add_traffic(facts_.traffic, event);
+    if (!event.footprint.empty()) trace::add_arithmetic(facts_, event, chip_);
     if (!cores_[trace::pid_of(event.core)].is_kept || !in_window(event.start, event.end)) return;
 
     Lane& lane = lane_of(event.core, event.pipe);
@@ -159,7 +164,7 @@ class TraceWriter::State {
 
   const std::string& text_for(const Event& event) {
     constexpr std::size_t kMaxTexts = 1 << 16;
-    const trace::OperationKey key(event, sector_bytes_);
+    const trace::OperationKey key(event, chip_.l2.sector_bytes);
     if (const auto known = texts_.find(key); known != texts_.end()) return known->second;
     if (texts_.size() >= kMaxTexts) {
       std::set<const std::string*> held;
@@ -170,7 +175,7 @@ class TraceWriter::State {
     }
     trace::note_tiles(event, facts_.tiles);
     files_.insert(key.file);
-    return texts_[key] = text_of(trace::describe(event, sector_bytes_));
+    return texts_[key] = text_of(trace::describe(event, chip_.l2.sector_bytes));
   }
 
   Lane& lane_of(CoreId id, Pipe pipe) {
@@ -262,7 +267,7 @@ class TraceWriter::State {
   TextStream out_;
   Options options_;
   double ns_per_cycle_;
-  Index sector_bytes_;
+  Chip chip_;
   std::vector<Core> cores_;  // by pid
   trace::Trace facts_;       // all but the slices
   std::unordered_map<trace::OperationKey, std::string, trace::OperationKey::Hash> texts_;

@@ -10,6 +10,13 @@ namespace {
 
 Json json_of(Span span) { return {span.begin, span.end()}; }
 
+Json json_of(const Arithmetic& sum) {
+  return {{"operations", sum.operations}, {"peak_cycles", sum.peak_cycles}};
+}
+Arithmetic arithmetic_from(const Json& json) {
+  return {json.at("operations"), json.at("peak_cycles")};
+}
+
 template <class Number>
 Number within(const Json& json, std::string_view what, Number min, Number max) {
   const auto value = json.get<double>();
@@ -40,7 +47,7 @@ ChipLimits chip_from(const Json& json) {
           rate("hbm_gb_per_s"),
           rate("l2_gb_per_s"),
           count(json.at("l2_bytes"), "l2_bytes"),
-          count(json.at("line_bytes"), "line_bytes"),
+          count(json.at("request_bytes"), "request_bytes"),
           count(json.at("queue_depth"), "queue_depth", 1)};
 }
 
@@ -70,7 +77,7 @@ std::string write_trailer(const Trace& trace) {
               {"hbm_gb_per_s", chip.hbm_gb_per_s},
               {"l2_gb_per_s", chip.l2_gb_per_s},
               {"l2_bytes", chip.l2_bytes},
-              {"line_bytes", chip.line_bytes},
+              {"request_bytes", chip.request_bytes},
               {"queue_depth", chip.queue_depth}}},
             {"kept_cores", Json::array()},
             {"kept_cycles", trace.selection.window ? json_of(*trace.selection.window) : Json()},
@@ -82,6 +89,8 @@ std::string write_trailer(const Trace& trace) {
               {"hbm", whole_numbers(trace.traffic.hbm)},
               {"l2_read", whole_numbers(trace.traffic.l2_read)},
               {"l2_write", whole_numbers(trace.traffic.l2_write)}}},
+            {"cube", json_of(trace.cube)},
+            {"vector", json_of(trace.vector)},
             {"sources", trace.sources}};
   for (const Span some : trace.selection.cores) json["kept_cores"].push_back(json_of(some));
   for (const Core& core : trace.cores) {
@@ -127,6 +136,8 @@ Trace read_trailer(std::string_view text) {
   trace.traffic = {count(traffic.at("stretch"), "stretch", 1), traffic.at("hbm"),
                    traffic.at("l2_read"), traffic.at("l2_write"),
                    count(traffic.at("refetched_bytes"), "refetched_bytes")};
+  trace.cube = arithmetic_from(json.at("cube"));
+  trace.vector = arithmetic_from(json.at("vector"));
   json.at("sources").get_to(trace.sources);
   return trace;
 }

@@ -50,6 +50,9 @@ std::vector<Subject> subjects() {
       all.push_back(
           {fmt::format("{}_{}_{}", kernel, name, chip), kernel, chip, "cores=1 " + params, true});
     };
+    for (const std::string path :
+         {"gm_to_ub", "gm_to_ub_to_gm", "gm_to_l1", "nd_to_nz", "l1_to_l0a", "l0c_to_gm"})
+      add("stream", path, "rows=20 cols=32 tile_rows=16 tile_cols=16 passes=2 path=" + path);
     add("copy", "ub", "rows=5 cols=40 tile=48");
     if (chip == "910b2") add("copy", "l1", "rows=5 cols=32 tile=32 path=l1");
     add("elementwise", "bf16", "n=200 tile=48 dtype=bf16");

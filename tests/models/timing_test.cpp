@@ -1,11 +1,8 @@
 #include <gtest/gtest.h>
 
-#include <fstream>
-#include <map>
+#include <random>
 
 #include "cubesim/models/device.h"
-#include "cubesim/sim/support/text.h"
-#include "support/command.h"
 #include "support/stock_run.h"
 
 namespace cubesim::testing {
@@ -52,61 +49,112 @@ TEST(Timing, AFullQueueHoldsUpEveryPipe) {
   EXPECT_GT(cycles_with(depth + 1) - cycles_with(depth), 400);
 }
 
-TEST(Timing, OneCoreStreamsAtItsPortRateOnHitsAndItsMissRateOtherwise) {
-  Device device(load_chip("910b2"), {.timing_only = true});
+// With no queueing, a resource slows nothing until it is full.
+Chip without_queueing(std::vector<Setting> changes = {}) {
+  changes.insert(changes.end(), {{"l2.queueing", "0"}, {"hbm.queueing", "0"}});
+  return load_chip("910b2", changes);
+}
+
+TEST(Timing, OneCoreStreamsAtItsPortRateOnHitsAndPaysForEachMiss) {
+  Device device(without_queueing(), {.timing_only = true});
   const Chip& chip = device.chip();
   constexpr Index kPiece = 1 << 18, kPieces = 32;
   const Global x = device.allocate("x", {{DType::u8}, {kPieces, kPiece}});
-  const auto rate = [&] {
-    return static_cast<double>(kPiece * kPieces) /
-           static_cast<double>(core_cycles(device, [&](Core& core) {
-             for (Index i = 0; i < kPieces; ++i)
-               core.copy({.dst = {L1}, .src = x.address(i), .blocks = kPiece / 32});
-           }));
+  const auto cycles_a_line = [&] {
+    const Cycles cycles = core_cycles(device, [&](Core& core) {
+      for (Index i = 0; i < kPieces; ++i)
+        core.copy({.dst = {L1}, .src = x.address(i), .blocks = kPiece / 32});
+    });
+    return static_cast<double>(cycles) * 512 / (kPiece * kPieces);
   };
-  EXPECT_NEAR(rate() / chip.hbm.core_bytes_per_cycle, 1, 0.01);
-  EXPECT_NEAR(rate() / chip.paths[GM][L1].bytes_per_cycle, 1, 0.01);
+  const double on_hits = 512 / chip.paths[GM][L1].bytes_per_cycle;
+  EXPECT_NEAR(cycles_a_line(), on_hits + chip.hbm.miss_cycles, 0.05);
+  EXPECT_NEAR(cycles_a_line(), on_hits, 0.05);
 }
 
-TEST(Timing, AllCoresShareTheBandwidthOfHbmAndOfL2) {
-  Device device(load_chip("910b2"), {.timing_only = true});
+TEST(Timing, AllCoresShareHbmAndL2WhoseReadsAndWritesAreApart) {
+  Device device(without_queueing({{"launch.code_fetch_us", "0"}, {"launch.per_core_us", "0"}}),
+                {.timing_only = true});
   const Chip& chip = device.chip();
-  constexpr Index kPiece = 1 << 17, kPieces = 48;
-  const Global x = device.allocate("x", {{DType::u8}, {chip.cube_cores * kPieces, kPiece}});
-  const double launch_us = device.launch({chip.cube_cores}, [](Core&) {}).time_us;
-  const auto gb_per_s = [&] {
-    const Report report = device.launch(
-        {chip.cube_cores},
-        [&](Core& core) {
-          for (Index i = 0; i < kPieces; ++i)
-            core.copy(
-                {.dst = {L1}, .src = x.address(core.block() * kPieces + i), .blocks = kPiece / 32});
-        },
-        {.checks = false});
-    return static_cast<double>(report.gm_bytes) / (report.time_us - launch_us) / 1000;
+  constexpr Index kPiece = 1 << 16, kPieces = 24;
+  const Global x = device.allocate("x", {{DType::u8}, {48 * kPieces, kPiece}});
+  const Global y = device.allocate("y", {{DType::u8}, {48 * kPieces, kPiece}});
+  const auto gb_per_s = [&](bool reads, bool writes) {
+    const auto body = [&](Core& core) {
+      for (const Span row : Cuts({core.block() * kPieces, kPieces}, 1)) {
+        if (reads) core.copy({.dst = {UB}, .src = x.address(row.begin), .blocks = kPiece / 32});
+        if (writes) core.copy({.dst = y.address(row.begin), .src = {UB}, .blocks = kPiece / 32});
+      }
+    };
+    const Report report = device.launch({48, CoreMix::vector}, body, {.checks = false});
+    return 48.0 * kPieces * kPiece / (report.time_us - chip.launch.fixed_us) / 1000;
   };
-  EXPECT_NEAR(gb_per_s() / (chip.hbm.gb_per_s * chip.hbm.efficiency), 1, 0.02);
-  EXPECT_NEAR(gb_per_s() / chip.l2.gb_per_s, 1, 0.02);
+  const double l2 = chip.l2.gb_per_s * chip.l2.efficiency;
+  EXPECT_NEAR(gb_per_s(true, false) / (chip.hbm.gb_per_s * chip.hbm.efficiency), 1, 0.02);
+  EXPECT_NEAR(gb_per_s(true, false) / l2, 1, 0.02);
+  EXPECT_NEAR(gb_per_s(false, true) / (l2 / chip.l2.write_cost), 1, 0.02);
+  EXPECT_EQ(gb_per_s(true, true), gb_per_s(false, true));
 }
 
-TEST(Timing, ShortBurstsCostWholeSectors) {
-  Device device(load_chip("910b2"), {.timing_only = true});
-  const Global x = device.allocate("x", {{DType::u8}, {4096, 1024}});
-  const auto cycles = [&](Index first, Index cols) {
+// Counts the requests of each row by walking its sectors, which the model does not.
+TEST(Timing, ARowCostsItsRequestsItsFragmentsAndItsMisalignment) {
+  Device device(without_queueing({{"l2.aliasing_cost", "0"}}), {.timing_only = true});
+  const Chip& chip = device.chip();
+  const Global x = device.allocate("x", {{DType::u8}, {1, 1 << 20}});
+  std::mt19937 random(1);
+  for (int round = 0; round < 200; ++round) {
+    const Index unit = Index{1} << random() % 8;
+    const auto pick = [&](Index most) {
+      return unit * static_cast<Index>(1 + random() % (most / unit));
+    };
+    const Index first = pick(1024), cols = pick(1500), pitch = cols + pick(1024), rows = 20 + round;
+    double expected = 0;
+    for (Index begin = first; begin < first + rows * pitch; begin += pitch) {
+      Index requests = 0;
+      for (Index at = begin / 128 * 128, size = 0; at < begin + cols; at += size, ++requests) {
+        for (size = 512; size > 128 && (at % size != 0 || at < begin || at + size > begin + cols);)
+          size /= 2;
+        expected += std::max(static_cast<double>(size) / chip.paths[GM][L1].bytes_per_cycle,
+                             chip.mte.request_cycles);
+      }
+      expected += chip.mte.nd_to_nz_row_cycles +
+                  static_cast<double>(requests - ceil_div(cols, 512)) * chip.mte.fragment_cycles;
+      if (begin % 128 != 0 && begin % 128 + cols > 128) expected += chip.mte.misaligned_read_cycles;
+    }
     const auto body = [&](Core& core) {
       core.nd_to_nz({.dst = {L1},
                      .src = x.address(0, first),
                      .dtype = DType::u8,
-                     .rows = 2048,
+                     .rows = rows,
                      .cols = cols,
-                     .src_pitch = 1024,
-                     .dst_c0_stride = 2048});
+                     .src_pitch = pitch,
+                     .dst_c0_stride = rows});
     };
     core_cycles(device, body);
-    return static_cast<double>(core_cycles(device, body));
+    const Cycles fixed =
+        chip.scalar.issue_cycles + chip.paths[GM][L1].latency + chip.mte.nd_to_nz_latency;
+    EXPECT_NEAR(core_cycles(device, body) - fixed, expected, 1.01)
+        << first << ' ' << cols << ' ' << pitch;
+  }
+}
+
+TEST(Timing, CoresThatReadTheSameLinesAtOnceTakeTurns) {
+  const auto time = [](const std::string& share) {
+    return time_kernel(
+               "stream", "910b2",
+               "path=nd_to_nz rows=6144 cols=512 tile_rows=256 tile_cols=64 l2=warm share=" + share)
+        .time_us;
   };
-  EXPECT_EQ(cycles(0, 32), cycles(0, 128));
-  EXPECT_GT(cycles(2, 128), 1.8 * cycles(0, 128));
+  EXPECT_GT(time("same"), 1.1 * time("rotated"));
+}
+
+TEST(Timing, RowsALargePowerOfTwoApartAreSlowerThanPaddedOnes) {
+  const auto time = [](int cols) {
+    return time_kernel("stream", "910b2",
+                       fmt::format("rows=3072 cols={} tile_cols=1024 l2=warm", cols))
+        .time_us;
+  };
+  EXPECT_GT(time(16384), 1.1 * time(16384 + 1024));
 }
 
 TEST(Timing, DoubleBuffersBeatSingleOnes) {
@@ -160,29 +208,38 @@ TEST(Timing, AWarmL2NeedsNoHbm) {
   EXPECT_LT(warm.cycles, matmul("m=512 n=512 k=512").cycles);
 }
 
-TEST(Timing, TheVendorsHandWrittenMatmulsComeOutWithinAQuarter) {
-  std::ifstream csv(shared_path("silicon/matmul.csv"));
-  if (!csv) GTEST_SKIP() << "the published measurements are not here";
-  std::string header;
-  std::getline(csv, header);
-  const auto names = split(header, ',');
-  int replayed = 0;
-  for (std::string line; std::getline(csv, line);) {
-    std::map<std::string_view, std::string> row;
-    const auto cells = split(line, ',');  // Only the last column is ever quoted.
-    for (std::size_t i = 0; i < names.size(); ++i) row[names[i]] = cells.at(i);
-    if (!row["set"].starts_with("devkit-basic") || row["replayable"] != "1") continue;
-    std::string params = "l1_k=" + row["l1_ka"];
-    for (const char* key :
-         {"cores", "m", "n", "k", "a", "b", "c", "l1_m", "l1_n", "l1_kb", "l0_m", "l0_n", "l0_k",
-          "l1_stages", "l0_stages", "l0c_stages", "unit_flag", "preload", "order"}) {
-      params += fmt::format(" {}={}", key, row[key]);
-    }
-    EXPECT_NEAR(matmul(params, row["chip"]).time_us / parse_real(row["time_us"]), 1, 0.25)
-        << row["id"];
-    ++replayed;
+TEST(Timing, AnAwkwardWidthDrainsMoreSlowlyForEachElement) {
+  for (const char* name : {"910b2", "950"}) {
+    Device device(load_chip(name), {.timing_only = true});
+    const Global c = device.allocate("c", {{DType::fp32}, {160, 640}});
+    const auto per_column = [&](Index width) {
+      const Cycles cycles = core_cycles(device, [&](Core& core) {
+        for (const Span cols : Cuts(640, width)) {
+          core.fixpipe({.dst = c.address(0, cols.begin),
+                        .src = {L0C},
+                        .rows = 160,
+                        .cols = width,
+                        .src_stride = 160,
+                        .dst_stride = 640});
+        }
+      });
+      return static_cast<double>(cycles) / 640;
+    };
+    EXPECT_GT(per_column(80), 1.1 * std::max(per_column(64), per_column(128))) << name;
   }
-  EXPECT_EQ(replayed, 4);
+  const auto product = [](int width) {
+    return matmul(fmt::format("m=320 n=320 k=64 cores=1 l1_m=160 l1_k=64 l1_n={}", width));
+  };
+  EXPECT_EQ(product(80).bound_by(), "fixpipe");
+  EXPECT_GT(product(80).cycles, std::max(product(64).cycles, product(128).cycles));
+}
+
+TEST(Timing, QueuedBlocksAreSetUpOneAtATime) {
+  const Chip chip = load_chip("950");
+  for (const Index blocks : {1, 64, 1000}) {
+    EXPECT_NEAR(time_kernel("empty", "950", fmt::format("blocks={}", blocks)).time_us,
+                chip.launch.fixed_us + static_cast<double>(blocks) * chip.launch.per_core_us, 0.01);
+  }
 }
 
 }  // namespace

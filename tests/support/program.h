@@ -30,6 +30,7 @@ class Recorder final : public Machine {
   explicit Recorder(Stream& stream, Machine* next = nullptr) : stream_(stream), next_(next) {}
 
   Instruction* enqueue(Pipe pipe) override;
+  void spend(Cycles /*cycles*/) override {}
   bool settle() override { return flush(); }
   void report(Diagnostic diagnostic) override;
   void observe(Pipe /*pipe*/, Space /*buffer*/,

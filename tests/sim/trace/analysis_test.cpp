@@ -125,7 +125,8 @@ TEST_F(Traced, EveryCycleIsAccountedForAndThePathIsWhole) {
       const trace::Analysis analysis(trace);
       expect_to_add_up(analysis);
       expect_to_match_report(analysis, report);
-      EXPECT_EQ(on_path(analysis, Step::Kind::launch), trace.cores[0].blocks[0].start);
+      EXPECT_EQ(on_path(analysis, Step::Kind::launch),
+                trace.cores[analysis.path[1].core].blocks[0].start);
       EXPECT_EQ(trace.report.bound_by(), report.bound_by());
       EXPECT_EQ(to_json(trace.report), to_json(report));
     }
@@ -271,6 +272,16 @@ TEST_F(Traced, TrafficAndTilesAreRecorded) {
   const auto roofline = trace::Analysis(trace).roofline;
   ASSERT_TRUE(roofline && roofline->intensity);
   EXPECT_NEAR(*roofline->intensity, 2.0 * 4096 * 1024 * 1024 / report.hbm_bytes, 1e-6);
+}
+
+TEST_F(Traced, AKernelThatStatesNoFlopsIsPlacedByItsInstructions) {
+  const trace::Trace trace = launch({1}, [](Core& core) {
+    core.mmad(
+        {.c = {L0C}, .a = {L0A}, .b = {L0B}, .dtype = DType::int8, .m = 32, .n = 64, .k = 96});
+  });
+  const trace::Roofline roofline = trace::Analysis(trace).roofline.value();
+  EXPECT_DOUBLE_EQ(roofline.achieved, 2 * 32 * 64 * 96 / report.time_us * 1e-6);
+  EXPECT_NEAR(roofline.peak, 2 * 353.9, 0.1);
 }
 
 TEST_F(Traced, ADeadlockedRunCanBeAnalysed) {
