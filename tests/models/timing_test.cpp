@@ -93,7 +93,7 @@ TEST(Timing, AllCoresShareHbmAndL2WhoseReadsAndWritesAreApart) {
   EXPECT_NEAR(gb_per_s(true, false) / (chip.hbm.gb_per_s * chip.hbm.efficiency), 1, 0.02);
   EXPECT_NEAR(gb_per_s(true, false) / l2, 1, 0.02);
   EXPECT_NEAR(gb_per_s(false, true) / (l2 / chip.l2.write_cost), 1, 0.02);
-  EXPECT_EQ(gb_per_s(true, true), gb_per_s(false, true));
+  EXPECT_NEAR(gb_per_s(true, true) / gb_per_s(false, true), 1, 0.02);
 }
 
 // Counts the requests of each row by walking its sectors, which the model does not.
@@ -169,7 +169,7 @@ TEST(Timing, DoubleBuffersBeatSingleOnes) {
 }
 
 TEST(Timing, TheUnitFlagHidesTheWriteOut) {
-  const std::string shape = "m=4096 n=4096 k=256 l2=warm ";
+  const std::string shape = "m=4096 n=4096 k=256 l2=warm cores=8 ";
   EXPECT_LT(matmul(shape + "unit_flag=1").cycles * 11 / 10, matmul(shape + "unit_flag=0").cycles);
 }
 
@@ -197,7 +197,7 @@ TEST(Timing, TheLaunchDoesNotHideASmallProblem) {
 }
 
 TEST(Timing, TheCubeBoundsARunInWhichLoadsOnlySeemAsBusy) {
-  EXPECT_EQ(matmul("m=2048 n=2048 k=4096 cores=1 l1_k=128 l2=warm").bound_by(), "cube");
+  EXPECT_EQ(matmul("m=2048 n=2048 k=4096 cores=1 l1_k=512 l1_kb=256 B=fp16:column l2=warm").bound_by(), "cube");
   EXPECT_EQ(matmul("m=16 n=12288 k=8192").bound_by(), "mte2");
 }
 

@@ -333,7 +333,8 @@ Chip with_random_timing(Chip chip, int seed) {
     }
   }
   chip.hbm.latency = up_to(2000);
-  chip.scalar = {up_to(20), up_to(1 << up_to(5))};
+  chip.scalar.issue_cycles = up_to(20);
+  chip.scalar.queue_depth = up_to(1 << up_to(5));
   chip.sync.flag_cycles = up_to(10);
   chip.sync.cross_core_latency = up_to(1 << up_to(11));
   chip.cube.latency = up_to(300);
