@@ -23,17 +23,20 @@ class Stream final : public Kernel {
     }
     if (*path == Path::gm_to_l1 && tile_rows * tile_cols > plan.chip().buffers[L1] / 2)
       refuse("the tile does not fit: L1 has {} B", plan.chip().buffers[L1]);
-    if (*path == Path::l0c_to_gm) {
-      y_ = plan.workspace("y", {DType::fp32}, {rows, cols});
-    } else {
-      x_ = plan.input("x", {DType::fp16}, {rows, cols});
-      if (bypass_l2) x_ = x_.bypassing_l2();
-      if (stores()) y_ = plan.workspace("y", {DType::fp16}, {rows, cols});
+    plan.set_ranks(remote ? 2 : 1);
+    const Extents shape = remote ? Extents{2, rows, cols} : Extents{rows, cols};
+    const bool loads = *path != Path::ub_to_gm && *path != Path::l0c_to_gm;
+    if (loads) x_ = plan.input("x", {DType::fp16}, shape).matrix(remote ? 1 : 0);
+    if (bypass_l2) x_ = x_.bypassing_l2();
+    if (stores()) {
+      y_ = plan.workspace("y", {*path == Path::l0c_to_gm ? DType::fp32 : DType::fp16}, shape)
+               .matrix(remote && !loads ? 1 : 0);
     }
     plan.instruction_limit = kMaxInstructionLimit;
   }
 
   void run(Core& core) const override {
+    if (core.rank() > 0) return;
     if (buffer() == UB) return run_through_ub(core);
     if (*path == Path::l0c_to_gm) return run_from_l0c(core);
     const Shape tile{tile_rows, tile_cols};
@@ -58,12 +61,14 @@ class Stream final : public Kernel {
   }
 
  private:
-  enum class Path { gm_to_ub, gm_to_ub_to_gm, gm_to_l1, nd_to_nz, l1_to_l0a, l0c_to_gm };
+  enum class Path { gm_to_ub, ub_to_gm, gm_to_ub_to_gm, gm_to_l1, nd_to_nz, l1_to_l0a, l0c_to_gm };
   enum class Share { split, same, rotated };
   static constexpr Index kC0 = c0(DType::fp16);
 
   Space buffer() const { return *path <= Path::gm_to_ub_to_gm ? UB : L1; }
-  bool stores() const { return *path == Path::gm_to_ub_to_gm || *path == Path::l0c_to_gm; }
+  bool stores() const {
+    return *path == Path::ub_to_gm || *path == Path::gm_to_ub_to_gm || *path == Path::l0c_to_gm;
+  }
 
   // All the copies use one buffer, so each must wait for the last, unless that is not wanted.
   template <class Copy>
@@ -103,6 +108,13 @@ class Stream final : public Kernel {
 
   void run_through_ub(Core& core) const {
     Tile<UB> held(core, "x", DType::fp16, {tile_rows, tile_cols});
+    if (*path == Path::ub_to_gm) {
+      vec::fill(held, 1);
+      core.sync({Pipe::V, Pipe::MTE3});
+      return for_each_tile(core, Pipe::MTE3, [&](Span some_rows, Span some_cols) {
+        store(y_.block(some_rows, some_cols), held.view({0, some_rows.size}, {0, some_cols.size}));
+      });
+    }
     for_each_tile(core, Pipe::MTE2, [&](Span some_rows, Span some_cols) {
       load(held, x_.block(some_rows, some_cols));
       if (!stores()) return;
@@ -127,7 +139,7 @@ class Stream final : public Kernel {
       *this,
       "path",
       Path::gm_to_ub,
-      {"gm_to_ub", "gm_to_ub_to_gm", "gm_to_l1", "nd_to_nz", "l1_to_l0a", "l0c_to_gm"},
+      {"gm_to_ub", "ub_to_gm", "gm_to_ub_to_gm", "gm_to_l1", "nd_to_nz", "l1_to_l0a", "l0c_to_gm"},
       "what to copy: fp16, or fp32 from L0C"};
   Param<Index> rows{*this, "rows", 3072, "of the matrix"};
   Param<Index> cols{*this, "cols", 4096, "of the matrix"};
@@ -146,6 +158,7 @@ class Stream final : public Kernel {
                       {"all", "pipe", "none"},
                       "which copies wait for each other; all but 'all' race, so use --no-checks"};
   Param<bool> bypass_l2{*this, "bypass_l2", false, "read x past L2"};
+  Param<bool> remote{*this, "remote", false, "the first matrix on the path lies on another chip"};
 
   Global x_, y_;
 };

@@ -3,13 +3,12 @@
 #include <memory>
 
 #include "cubesim/models/core.h"
+#include "cubesim/models/links.h"
 #include "cubesim/models/memory/main_memory.h"
-#include "cubesim/sim/trace/report.h"
 
 namespace cubesim::model {
 
-/// The chip: cores, L2, main memory, and the scheduler that hands blocks to cores. It is elaborated
-/// once, with as many cores as are asked for, and serves one launch after another.
+/// A chip: cores, L2, main memory, and the scheduler that hands blocks to cores.
 class ChipModule : public sc_core::sc_module {
  public:
   struct Size {
@@ -18,8 +17,16 @@ class ChipModule : public sc_core::sc_module {
   };
   using MemoryFactory = std::function<std::unique_ptr<MainMemory>()>;
 
-  ChipModule(const sc_core::sc_module_name& name, const Chip& chip, Size size, L2Lines& lines,
-             const MemoryFactory& main_memory);
+  struct Surroundings {
+    const Timebase& time;
+    FlagExchange& exchange;
+    Links& links;
+    L2Lines& lines;
+    const MemoryFactory& main_memory;
+  };
+
+  ChipModule(const sc_core::sc_module_name& name, const Chip& chip, int rank, Size size,
+             const Surroundings& around);
 
   /// The cores that a grid runs on.
   static Size size_for(const Grid& grid);
@@ -27,8 +34,10 @@ class ChipModule : public sc_core::sc_module {
     return size.cubes <= std::ssize(cubes_) && size.vectors <= std::ssize(vectors_);
   }
 
-  /// With `threads` at 0, only timing is simulated.
-  Report run(Launch& launch, int threads);
+  /// Schedules its blocks, and appends the cores that they run on: cube cores, then vector cores.
+  void begin_launch(Launch& launch, std::vector<CoreModule*>& cores);
+  Cycles end() const { return std::ranges::max(slots_, {}, &Slot::end).end; }
+  const L2::Statistics& traffic() const { return l2_.statistics; }
 
  private:
   // The cores that run one block.
@@ -39,23 +48,17 @@ class ChipModule : public sc_core::sc_module {
     bool has_started = false;
   };
 
-  void assign_cores(const Grid& grid);
   Cycles dispatch_after(Cycles now);
   void start_block(int slot, Cycles now);
-  void report_deadlock();
-  Report summarise() const;
 
   const Chip& chip_;
-  Timebase time_;
   std::unique_ptr<MainMemory> memory_;
   L2 l2_;
-  FlagExchange exchange_;
   Agenda<int> free_slots_;
   std::vector<std::unique_ptr<CoreModule>> cubes_;
   std::vector<std::unique_ptr<CoreModule>> vectors_;
 
   Launch* launch_ = nullptr;
-  std::vector<CoreModule*> cores_;  // of the launch: cube cores, then vector cores
   std::vector<Slot> slots_;
   Index next_block_ = 0;
   double dispatched_at_ = 0;  // the last block

@@ -29,6 +29,7 @@ void CoreModule::begin_launch(Launch& launch, int position) {
   position_ = position;
   checks_ = launch.options.checks;
   rules_.emplace(chip_, id.kind, launch.tensors);
+  rules_->ranks = launch.grid.ranks;
   peers_.clear();
   issued_ = 0;
   active_ = 0;

@@ -90,6 +90,7 @@ class CoreModule final : public sc_core::sc_module, Machine {
   void tell_observer(PipeQueue& queue, const Footprint& footprint, const Times& times,
                      const Cause& after, const Losses& losses);
   void share_scalar_clock();
+  int rank_holding(const Footprint& footprint, Pipe pipe) const;
   void queue_effect(const Instruction& instruction, Index weight, bool in_global_order);
   Site site_of(Where where, Pipe pipe, Cycles cycle) const { return {where, id, pipe, cycle}; }
 

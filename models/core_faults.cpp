@@ -15,6 +15,8 @@ const PipeQueue* full_queue(const PerPipe<PipeQueue*>& pipes) {
 }
 
 std::string fix_for_wait(const Op& op, bool stalled_by_queue) {
+  if (const auto* cross = std::get_if<CrossWait>(&op); cross != nullptr && cross->rank >= 0)
+    return "the same core of that rank must signal this one, once for each wait_signal";
   if (std::holds_alternative<CrossWait>(op))
     return "every core that the flag's mode names must cross_set it, once for each cross_wait";
   if (!std::holds_alternative<WaitFlag>(op))
@@ -106,6 +108,9 @@ void CoreModule::report_state_left_behind() {
 std::string CoreModule::explain_wait(PipeQueue& queue) {
   const Op& op = queue.front().instruction.op;
   if (const auto* cross = std::get_if<CrossWait>(&op)) {
+    if (cross->rank >= 0)
+      return fmt::format("waits for {}, which its counterpart there has not sent",
+                         flag_name(*cross));
     return fmt::format("waits for cross-core flag {}: {}", cross->id,
                        exchange_.explain_wait(position_, cross->id));
   }

@@ -124,7 +124,9 @@ bool CoreModule::resolve(PipeQueue& queue, const CrossSet& op) {
   const Entry& entry = queue.front();
   const Cycles start = queue.ready_at();
   const Cycles free = start + chip_.sync.flag_cycles;
-  const Cycles arrival = std::max(free, queue.done_at) + chip_.sync.cross_core_latency;
+  const Cycles arrival =
+      std::max(free, queue.done_at) + chip_.sync.cross_core_latency +
+      (op.mode == CrossMode::rank && op.rank != id.rank ? chip_.link.latency : 0);
   exchange_.send(position_, op,
                  {site_of(entry.instruction.where, queue.pipe, arrival),
                   races_.release_to_cores(queue.pipe, entry.serial), entry.serial, start});
@@ -136,7 +138,7 @@ bool CoreModule::resolve(PipeQueue& queue, const CrossSet& op) {
 bool CoreModule::resolve(PipeQueue& queue, const CrossWait& op) {
   inspect(op, *rules_);
   const Cycles start = queue.ready_at();
-  const auto signal = exchange_.take(position_, op.id, start);
+  const auto signal = exchange_.take(position_, op, start);
   if (!signal) return false;
   races_.acquire_from_cores(queue.pipe, signal->history);
   if (queue.pipe == Pipe::S) share_scalar_clock();
@@ -164,6 +166,27 @@ bool CoreModule::resolve(PipeQueue& queue, const SetMask& op) {
   mask_set_at_ = op.mask == Mask{} ? std::nullopt : std::optional(queue.front().instruction.where);
   retire_control(queue, queue.ready_at(), queue.ready_at() + chip_.sync.flag_cycles);
   return true;
+}
+
+int CoreModule::rank_holding(const Footprint& footprint, Pipe pipe) const {
+  std::optional<Index> holder;
+  for (const Access& access : footprint) {
+    if (access.space != GM) continue;
+    const GmRegion& tensor = launch_->tensors[access.region];
+    const Extents& shape = tensor.spec.shape;
+    const Index parts = shape.size() > 2 && shape[0] == launch_->grid.ranks ? shape[0] : 1;
+    for (const Index byte : {access.range.begin, access.range.end() - 1}) {
+      const Index rank = byte / (tensor.bytes / parts);
+      if (holder && holder != rank)
+        illegal("its bytes of '{}' lie on ranks {} and {}, but a copy reaches one chip",
+                tensor.name, *holder, rank);
+      if (pipe == Pipe::S && rank != id.rank)
+        illegal("that element of '{}' lies on rank {}, which only a copy can reach", tensor.name,
+                rank);
+      holder = rank;
+    }
+  }
+  return static_cast<int>(holder.value_or(id.rank));
 }
 
 // What the scalar unit has waited for comes before all that it issues from now on.
@@ -206,10 +229,11 @@ bool CoreModule::resolve(PipeQueue& queue, const T& op) {
     window = *open;
     start = std::max(start, window.start);
   }
+  const int holder = launch_->grid.ranks > 1 ? rank_holding(footprint, queue.pipe) : 0;
   const Cost price = cost(op, footprint, chip_, modes);
   if (uses_gm(op)) {
     queue.port->window = window;
-    queue.port->send(footprint, price, start, launch_->tensors);
+    queue.port->send(footprint, price, start, launch_->tensors, holder);
     return false;
   }
   const Cycles free = std::max(start + whole_cycles(price.occupancy), window.free);

@@ -1,9 +1,9 @@
 #include "cubesim/models/device.h"
 
-#include "cubesim/models/chip.h"
 #include "cubesim/models/kernel_call.h"
 #include "cubesim/models/memory/global_memory.h"
 #include "cubesim/models/simulation.h"
+#include "cubesim/models/system.h"
 #include "cubesim/sim/support/parallel.h"
 #include "cubesim/sim/support/text.h"
 
@@ -22,8 +22,7 @@ struct Device::State {
   State(Chip profile, Options options)
       : chip(std::move(profile)),
         options(std::move(options)),
-        memory(chip, !this->options.timing_only),
-        lines(chip.l2.bytes, chip.l2.line_bytes) {}
+        memory(chip, !this->options.timing_only) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() { dismantle(); }
@@ -37,12 +36,14 @@ struct Device::State {
     simulation.reset();
   }
 
-  void elaborate(model::ChipModule::Size needed) {
-    if (module && module->holds(needed)) return;
+  void elaborate(model::ChipModule::Size needed, Index ranks) {
+    // How the links are shared depends on the number of chips.
+    if (module && module->holds(needed) && module->ranks() == ranks) return;
     dismantle();
     size = {std::max(size.cubes, needed.cubes), std::max(size.vectors, needed.vectors)};
     const auto entered = simulation.emplace().enter();
-    module = std::make_unique<model::ChipModule>("chip", chip, size, lines, options.main_memory);
+    module = std::make_unique<model::SystemModule>("system", chip, size, ranks, lines,
+                                                   options.main_memory);
   }
 
   Report run(const Grid& grid, const std::function<void(Core&)>& body,
@@ -56,9 +57,12 @@ struct Device::State {
       tensors.back().role = allocation.region.is_control ? Role::input : operand.role;
       shadows.push_back(&allocation.shadow);
     }
-    lines.cover(memory.end());
-    lines.begin_launch();
-    elaborate(model::ChipModule::size_for(grid));
+    while (std::ssize(lines) < grid.ranks) lines.emplace_back(chip.l2.bytes, chip.l2.line_bytes);
+    for (model::L2Lines& held : lines) {
+      held.cover(memory.end());
+      held.begin_launch();
+    }
+    elaborate(model::ChipModule::size_for(grid), grid.ranks);
     model::Launch launch(chip, grid, body, launch_options, std::move(tensors), std::move(shadows));
     const auto entered = simulation->enter();
     return module->run(launch, !moves_data           ? 0
@@ -75,6 +79,7 @@ struct Device::State {
       refuse("cannot launch {} blocks on {} cores; {} has {}", grid.blocks, grid.cores, chip.name,
              available);
     }
+    chip.check_ranks(grid.ranks);
     const Index limit = launch_options.instruction_limit;
     if (limit < 1 || limit > kMaxInstructionLimit) {
       refuse("the instruction limit is {}, but must be from 1 to {}", limit, kMaxInstructionLimit);
@@ -108,12 +113,12 @@ struct Device::State {
   Chip chip;
   Options options;
   model::GlobalMemory memory;
-  model::L2Lines lines;
+  std::deque<model::L2Lines> lines;          // by rank
   std::vector<Operand> operands;             // of the last launch
   std::map<std::string, Global> workspaces;  // by name, format and shape
   model::ChipModule::Size size;
   std::optional<model::Simulation> simulation;
-  std::unique_ptr<model::ChipModule> module;
+  std::unique_ptr<model::SystemModule> module;
 };
 
 Device::Device(Chip chip, Options options)
@@ -134,6 +139,7 @@ Global Device::allocate_control(std::string name, TensorSpec spec) {
 
 Device::Bindings Device::allocate(const Plan& plan) {
   Bindings tensors;
+  state_->memory.span(plan.ranks);
   for (const Plan::Operand& operand : plan.operands()) {
     if (operand.role == Role::workspace) continue;
     tensors[operand.name] = state_->memory.allocate(operand.name, operand.spec, operand.is_control);
@@ -165,7 +171,9 @@ void Device::mark_written(const Global& tensor) {
   state_->memory[tensor.region()].shadow.define_all();
 }
 
-void Device::flush_l2() { state_->lines.flush(); }
+void Device::flush_l2() {
+  for (model::L2Lines& held : state_->lines) held.flush();
+}
 
 Report Device::launch(Grid grid, const std::function<void(Core&)>& body,
                       const LaunchOptions& options) {
@@ -218,8 +226,8 @@ Report Device::launch(const Kernel& kernel, const Plan& plan, const Bindings& bi
   state.operands = std::move(operands);
 
   Report report = state.launch(
-      {plan.blocks, kernel.mix(), kernel.cores}, [&](Core& core) { kernel.run(core); }, options,
-      plan.instruction_limit);
+      {plan.blocks, kernel.mix(), kernel.cores, plan.ranks}, [&](Core& core) { kernel.run(core); },
+      options, plan.instruction_limit);
   report.params = kernel.values();
   report.tile_text = plan.tile_text;
   for (const Plan::Operand& operand : plan.operands()) {
@@ -228,7 +236,8 @@ Report Device::launch(const Kernel& kernel, const Plan& plan, const Bindings& bi
                                   name(operand.spec.dtype()), to_string(operand.spec.shape));
   }
   report.tflops = report.time_us > 0 ? plan.flops / report.time_us * 1e-6 : 0;
-  report.peak_tflops = plan.peak_flops_per_cycle * chip().clock_mhz * 1e-6;
+  report.peak_tflops =
+      plan.peak_flops_per_cycle * static_cast<double>(plan.ranks) * chip().clock_mhz * 1e-6;
   return report;
 }
 

@@ -5,6 +5,17 @@ namespace {
 
 constexpr int kCoresPerCluster = 1 + kVectorCoresPerCube;
 
+// A core's counters for each rank follow its own, which the 950's cube core has two sets of.
+constexpr int kOwnCounters = 2 * kCrossFlagIds;
+
+int counter_for(int sender, int id) { return kOwnCounters + sender * kCrossFlagIds + id; }
+
+std::string describe_counter(int counter, std::string_view own) {
+  if (counter < kOwnCounters) return fmt::format("{} {}", own, counter);
+  return flag_name(
+      CrossWait{.id = counter % kCrossFlagIds, .rank = (counter - kOwnCounters) / kCrossFlagIds});
+}
+
 }  // namespace
 
 FlagExchange::FlagExchange(const sc_core::sc_module_name& name, const Timebase& time,
@@ -19,20 +30,24 @@ void FlagExchange::begin_launch(Launch& launch) {
   counters_.clear();
 }
 
-// A launch numbers its cube cores first, and then its vector cores.
+// A launch numbers its cores rank by rank: the cube cores first, and then the vector cores.
 FlagExchange::Group FlagExchange::group_of(int core, const CrossSet& op) const {
-  const auto cores = std::ssize(launch_->scope.cores);
+  const Index cores = std::ssize(launch_->scope.cores) / launch_->grid.ranks;
+  const int rank = launch_->scope.cores[core].id.rank;
+  const Index first = rank * cores;
   const CoreMix mix = launch_->grid.mix;
   const Index cubes = mix == CoreMix::cube   ? cores
                       : mix == CoreMix::both ? cores / kCoresPerCluster
                                              : 0;
-  const bool is_cube = core < cubes;
-  const Index cluster = is_cube ? core : (core - cubes) / kVectorCoresPerCube;
-  const Span cube{cluster, 1};
-  const Span vectors{cubes + cluster * kVectorCoresPerCube, kVectorCoresPerCube};
-  const Span all = is_cube ? Span{0, cubes} : Span{cubes, cores - cubes};
+  const bool is_cube = core - first < cubes;
+  const Index cluster = is_cube ? core - first : (core - first - cubes) / kVectorCoresPerCube;
+  const Span cube{first + cluster, 1};
+  const Span vectors{first + cubes + cluster * kVectorCoresPerCube, kVectorCoresPerCube};
+  const Span all = is_cube ? Span{first, cubes} : Span{first + cubes, cores - cubes};
   switch (op.mode) {
     case CrossMode::all_cores: return {all, all, op.id};
+    case CrossMode::rank:
+      return {{core, 1}, {op.rank * cores + core - first, 1}, counter_for(rank, op.id)};
     case CrossMode::vector_pair: return {vectors, vectors, op.id};
     case CrossMode::cube_vector:
       return is_cube ? Group{cube, vectors, op.id} : Group{vectors, cube, op.id};
@@ -50,12 +65,17 @@ void FlagExchange::send(int core, const CrossSet& op, Signal signal) {
   if (op.mode == CrossMode::all_cores && launch_->scope.blocks_queue) {
     illegal("mode all_cores would hang: {} blocks do not all run at once", launch_->grid.blocks);
   }
+  if (op.mode == CrossMode::rank && launch_->scope.blocks_queue)
+    illegal("a signal could reach the wrong block: {} blocks do not all run at once",
+            launch_->grid.blocks);
   const Cycles arrival = signal.site.cycle;
   agenda_.post(arrival, core, {core, op, std::move(signal)});
 }
 
 void FlagExchange::gather(Arrival& arrival, Cycles now) {
   const Group group = group_of(arrival.core, arrival.op);
+  if (arrival.op.mode == CrossMode::rank)
+    return deliver(static_cast<int>(group.receivers.begin), group.id, arrival.signal);
   Gathering& gathering = gatherings_[{arrival.op.id, arrival.op.mode, group.setters.begin}];
   gathering.group = group;
   gathering.sets[arrival.core].push_back(arrival.signal);
@@ -78,19 +98,20 @@ void FlagExchange::deliver(int core, int id, const Signal& signal) {
   std::erase_if(counter.taken_at, [&](Cycles time) { return time <= signal.site.cycle; });
   counter.signals.push_back(signal);
   if (counter.signals.size() + counter.taken_at.size() > kCrossFlagMaxCount) {
-    Diagnostic overflow(
-        Diagnostic::Kind::flag_overflow, signal.site,
-        fmt::format("cross_set on {} raises counter {} of {} to {}, and it holds 0 to {}",
-                    unit_of(signal.site), id, to_string(launch_->scope.cores[core].id),
-                    kCrossFlagMaxCount + 1, kCrossFlagMaxCount));
+    Diagnostic overflow(Diagnostic::Kind::flag_overflow, signal.site,
+                        fmt::format("cross_set on {} raises {} of {} to {}, and it holds 0 to {}",
+                                    unit_of(signal.site), describe_counter(id, "counter"),
+                                    to_string(launch_->scope.cores[core].id),
+                                    kCrossFlagMaxCount + 1, kCrossFlagMaxCount));
     overflow.fix = "make the producer wait for a flag that the consumer sends back";
     launch_->stop(std::move(overflow));
   }
   wake_(core);
 }
 
-std::optional<FlagExchange::Signal> FlagExchange::take(int core, int id, Cycles ready) {
-  Counter& counter = counters_[{core, id}];
+std::optional<FlagExchange::Signal> FlagExchange::take(int core, const CrossWait& op,
+                                                       Cycles ready) {
+  Counter& counter = counters_[{core, op.rank < 0 ? op.id : counter_for(op.rank, op.id)}];
   if (counter.signals.empty()) return std::nullopt;
   Signal signal = std::move(counter.signals.front());
   counter.signals.pop_front();
@@ -120,9 +141,10 @@ void FlagExchange::report_leftovers() {
     launch_->findings.add(
         Diagnostic::Kind::flag_left_set, site.where, site.where,
         [&] {
-          Diagnostic left(Diagnostic::Kind::flag_left_set, site,
-                          fmt::format("cross-core flag {}, set by {}, {} when the kernel ends", id,
-                                      unit_of(site), state));
+          Diagnostic left(
+              Diagnostic::Kind::flag_left_set, site,
+              fmt::format("{}, set by {}, {} when the kernel ends",
+                          describe_counter(id, "cross-core flag"), unit_of(site), state));
           left.fix =
               "give each cross_set its cross_wait, or the next launch will find the flag set";
           return left;

@@ -9,8 +9,8 @@
 
 namespace cubesim::model {
 
-/// The central scheduler of cross-core flags, and each core's counters. Cores are numbered by
-/// their position in the launch.
+/// The central scheduler of cross-core flags, and each core's counters. It also carries
+/// signals between chips. Cores are numbered by their position in the launch.
 class FlagExchange : public sc_core::sc_module {
  public:
   struct Signal {
@@ -26,7 +26,7 @@ class FlagExchange : public sc_core::sc_module {
   void begin_launch(Launch& launch);
   void send(int core, const CrossSet& op, Signal signal);
   /// Takes 1 from a counter, no earlier than `ready`; nothing while it is 0.
-  std::optional<Signal> take(int core, int id, Cycles ready);
+  std::optional<Signal> take(int core, const CrossWait& op, Cycles ready);
 
   /// Explains which cores' sets a wait on this counter still lacks.
   std::string explain_wait(int core, int id) const;

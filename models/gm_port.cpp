@@ -10,7 +10,7 @@ GmPort::GmPort(Pipe pipe, const Timebase& time, std::function<void()> on_answer)
 }
 
 void GmPort::send(Footprint& footprint, const Cost& cost, Cycles start,
-                  const std::vector<GmRegion>& tensors) {
+                  const std::vector<GmRegion>& tensors, int owner) {
   Transfer& transfer = payload_.extension;
   transfer.ranges.clear();
   Index bytes = 0;
@@ -23,6 +23,7 @@ void GmPort::send(Footprint& footprint, const Cost& cost, Cycles start,
     payload_.set_command(access.writes() ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND);
     bytes += access.range.bytes();
   }
+  transfer.owner = owner;
   transfer.work = cost.gm;
   transfer.least_cycles = cost.occupancy;
   transfer.latency = cost.latency;

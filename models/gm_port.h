@@ -20,7 +20,7 @@ class GmPort final : NonBlockingInitiator {
 
   /// Posts a transfer for the cycle `start`, and keeps its footprint until it is answered.
   void send(Footprint& footprint, const Cost& cost, Cycles start,
-            const std::vector<GmRegion>& tensors);
+            const std::vector<GmRegion>& tensors, int owner);
 
   /// Once it is answered.
   Losses losses() const;

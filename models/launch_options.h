@@ -12,6 +12,7 @@ struct Grid {
   Index blocks = 1;
   CoreMix mix = CoreMix::cube;
   Index cores = 0;  // to run them on; 0 for as many as the chip has. The other blocks queue.
+  Index ranks = 1;  // chips, each of which runs all the blocks
 };
 
 struct Progress {

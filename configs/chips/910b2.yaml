@@ -13,29 +13,39 @@ ieee_overflow: true             # assumed: CTRL[48] at the start, so that NaN is
 hbm:
   bytes: 68719476736            # documented
   gb_per_s: 1600                # documented; other vendor texts say 1750
-  efficiency: 0.953             # fitted: of gb_per_s
-  queueing: 0.0816              # fitted: how far a load below that slows requests
-  burst_bytes: 68.7             # fitted: what opening a page takes of the bandwidth
-  write_cost: 1.75              # fitted: of a written byte, against a read one
-  burst_cycles: 0.238           # fitted: what a burst that misses adds to its engine's time
+  efficiency: 0.97              # fitted: of gb_per_s
+  queueing: 0.0715              # fitted: how far a load below that slows requests
+  burst_bytes: 73.6             # fitted: what opening a page takes of the bandwidth
+  write_cost: 1.85              # fitted: of a written byte, against a read one
+  burst_cycles: 0.307           # fitted: what a burst that misses adds to its engine's time
   miss_cycles: 3.16             # fitted: the same for each request
-  latency: 247                  # fitted: what a miss adds once
+  latency: 244                  # fitted: what a miss adds once
 
 l2:
   bytes: 201326592              # documented
   line_bytes: 512               # documented
   sector_bytes: 128             # documented: the smallest request
   gb_per_s: 7780                # documented: in theory
-  efficiency: 0.779             # fitted: of gb_per_s, for reads
-  queueing: 0.0445              # fitted: as for HBM
-  write_cost: 1.17              # fitted: writes have a bandwidth of their own, smaller by this
-  same_line_cycles: 0.429       # fitted: for each request and each other core at its line
-  aliasing_cost: 1.39           # fitted: more load from rows 32 KiB apart
+  efficiency: 0.578             # fitted: of gb_per_s, for reads
+  queueing: 0.0235              # fitted: as for HBM
+  write_cost: 1.59              # fitted: writes have a bandwidth of their own, smaller by this
+  same_line_cycles: 0.397       # fitted: for each request and each other core at its line
+  aliasing_cost: 0.583          # fitted: more load from rows 32 KiB apart
+
+# Between chips. In a mesh, as here, a chip's rate is that of all its pairs; behind a switch one
+# pair can have all of it.
+link:
+  max_ranks: 8                  # documented, second-hand: a full mesh of eight
+  pair_gb_per_s: 28             # documented, second-hand: each way
+  chip_gb_per_s: 196            # documented, second-hand: each way
+  read_efficiency: 0.91         # measured: of a pair's rate
+  write_efficiency: 0.66        # measured: the same, between one-way writes and collectives
+  latency: 660                  # measured: what a remote access or a signal adds
 
 launch:
   fixed_us: 0.58                # measured: empty kernels on a 910B4
   per_core_us: 0.041            # measured: the same
-  code_fetch_us: 0.265          # fitted: for each other core that fetches the code
+  code_fetch_us: 0.259          # fitted: for each other core that fetches the code
 
 buffers:
   l1: 524288                    # documented
@@ -113,16 +123,16 @@ scalar:
 sync:
   pair_flags: false             # documented: cross-core mode 4
   flag_cycles: 1                # documented: the vendor's cost model, also for barriers
-  cross_core_latency: 616       # fitted
+  cross_core_latency: 636       # fitted
   cross_wait_in_pipe: false     # documented: a cross-core wait stops the scalar unit
 
 mte:
   min_gm_cycles: 21             # measured: between back-to-back small transfers
   request_cycles: 0.5           # fitted: the least for one request
-  fragment_cycles: 4.96         # fitted: more for each that misalignment adds
-  misaligned_read_cycles: 4.98  # fitted: for a burst that starts inside a sector
+  fragment_cycles: 4.52         # fitted: more for each that misalignment adds
+  misaligned_read_cycles: 7.09  # fitted: for a burst that starts inside a sector
   misaligned_write_cycles: 24   # assumed: the same, as fitted for the 950
-  nd_to_nz_row_cycles: 2.38     # fitted
+  nd_to_nz_row_cycles: 2.39     # fitted
   nd_to_nz_latency: 0           # fitted: beyond the path's
   min_load_cycles: 1            # assumed: the shortest on-core copy
   fill_bytes_per_cycle: 256     # assumed
@@ -151,7 +161,7 @@ cube:
 
 fixpipe:
   elements_per_cycle: 64        # documented
-  row_cycles: 2.24              # fitted: for each row that it writes to GM as ND or DN
+  row_cycles: 2.23              # fitted: for each row that it writes to GM as ND or DN
   pre_shift: true               # documented
   nz2dn: false                  # documented
   scaled_floats: false          # documented: scaling fp32 to a float type, or int32 to bf16

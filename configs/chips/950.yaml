@@ -26,6 +26,14 @@ l2:
   same_line_cycles: 0.0639      # fitted
   aliasing_cost: 0              # assumed: nothing was measured past 16 KiB
 
+link:
+  max_ranks: 8                  # assumed
+  pair_gb_per_s: 1000           # assumed: through a switch
+  chip_gb_per_s: 1000           # documented, second-hand: 2 TB/s, taken as both ways summed
+  read_efficiency: 0.74         # assumed: as on A3
+  write_efficiency: 0.62        # assumed: as on A3
+  latency: 660                  # assumed: as on A2
+
 launch:
   fixed_us: 1.2                 # measured: empty kernels
   per_core_us: 0.015            # measured: the same

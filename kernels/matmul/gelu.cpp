@@ -27,24 +27,17 @@ void run_gelu(const Job& job, Core& core, ToVectors& channel) {
   const Capacity strip = strip_of(job);
   Tile<UB> y(core, "y", DType::fp32, strip);
   Ring<UB> out(core, "c", kOutStages, job.c.dtype(), strip, kFromVector);
-  Passes passes(job, core);
-  while (const std::optional<Pass> pass = passes.next()) {
-    for (const Span rows : Cuts(pass->rows, job.tile.m[0])) {
-      for (const Span cols : Cuts(pass->cols, job.tile.n[0])) {
-        const TileView<UB>& sums = channel.receive({rows.size, cols.size});
-        const Index first_row = rows.begin + half_of(rows.size, core.sub_block()).begin;
-        for (const Span some : Cuts(sums.shape.rows, strip.shape.rows)) {
-          gelu(y, sums.view(some, {0, cols.size}));
-          vec::convert(out.acquire(), y);
-          out.publish();
-          store(job.c.matrix(pass->matrix).block({first_row + some.begin, some.size}, cols),
-                out.front());
-          out.pop();
-        }
-        channel.release();
-      }
+  for_each_half_tile(job, core, channel, [&](const TileView<UB>& sums, const Global& result) {
+    const Span cols{0, sums.shape.cols};
+    for (const Span some : Cuts(sums.shape.rows, strip.shape.rows)) {
+      gelu(y, sums.view(some, cols));
+      vec::convert(out.acquire(), y);
+      out.publish();
+      store(result.block(some, cols), out.front());
+      out.pop();
     }
-  }
+    channel.release();
+  });
 }
 
 }  // namespace cubesim::matmul

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cubesim/sim/api/kernel.h"
+#include "cubesim/kernels/collective/rank_reducer.h"
 
 namespace cubesim::matmul {
 
@@ -17,7 +17,9 @@ struct Job {
   std::optional<QuantWord> scale{};
   bool relu = false;
   bool hf32 = false;
-  std::optional<ChannelPlan> to_gelu{};  // takes the sums to the vector cores, and not to C
+  std::optional<ChannelPlan> to_vectors{};  // takes the sums there, and not to C
+  std::optional<RankReducer::Room>
+      reduction{};  // they add up the ranks; without it they apply the GELU
 
   CubeTile tile;
   CubeStages stages;
@@ -33,6 +35,9 @@ void run(const Job& job, Core& core);
 /// A vector core's part, and the UB that it takes with this many stages of sums.
 void run_gelu(const Job& job, Core& core, ToVectors& channel);
 Index gelu_ub_bytes(const Job& job, DType output, Index stages);
+/// The same for matmul_all_reduce.
+void plan_all_reduce(Job& job, Plan& plan, Index cores);
+void run_all_reduce(const Job& job, Core& core, ToVectors& channel);
 
 void verify(const Job& job, const Chip& chip, Verifier& verifier);
 

@@ -45,10 +45,15 @@ class Matmul : public ProductKernel {
 
   void run(Core& core) const override { matmul::run(job_, core); }
 
+ protected:
+  /// Whether each rank has a matrix of its own in the tensors, in place of a batch.
+  virtual bool is_distributed() const { return false; }
+
  private:
   void infer_problem(const Plan& plan) {
     for (const ArrayInfo* array : {plan.given("b"), plan.given("a")}) {
-      if (array != nullptr && array->shape.size() > 2) batch.default_to(array->shape.end()[-3]);
+      if (array != nullptr && array->shape.size() > 2 && !is_distributed())
+        batch.default_to(array->shape.end()[-3]);
     }
     bias.default_to(plan.has_input("bias"));
     order.default_to({TileOrder::Kind::swizzle, {3, m > n ? 0 : 1}});
@@ -77,10 +82,10 @@ class Matmul : public ProductKernel {
     const auto rank_of = [&](std::string_view input) {
       return plan.given(input) != nullptr ? plan.given(input)->shape.size() : 0;
     };
-    const bool batched = batch > 1 || rank_of("a") > 2 || rank_of("b") > 2;
-    job_.shares_b = rank_of("b") == 2;
+    const bool batched = is_distributed() || batch > 1 || rank_of("a") > 2 || rank_of("b") > 2;
+    job_.shares_b = !is_distributed() && rank_of("b") == 2;
     const auto shape = [&](Index rows, Index cols, bool has_batch) {
-      return has_batch ? Extents{batch, rows, cols} : Extents{rows, cols};
+      return has_batch ? Extents{batch * plan.ranks, rows, cols} : Extents{rows, cols};
     };
     job_.a = plan.input("a", blocked(A, {tiles.l1_m, tiles.l1_k}), shape(m, k, batched));
     job_.b = plan.input("b", blocked(B, {tiles.l1_kb, tiles.l1_n}),
@@ -195,11 +200,44 @@ class MatmulGelu final : public Matmul {
     if (job_.split_k > 1)
       refuse("split_k cannot be combined with the GELU, which needs whole sums");
     const Index stages = gelu_ub_bytes(job_, C->dtype, 2) <= chip_->buffers[UB] ? 2 : 1;
-    job_.to_gelu = ChannelPlan::to_vectors(plan, "sums", DType::fp32,
-                                           {job_.tile.m[0], job_.tile.n[0]}, stages, cores);
+    job_.to_vectors = ChannelPlan::to_vectors(plan, "sums", DType::fp32,
+                                              {job_.tile.m[0], job_.tile.n[0]}, stages, cores);
   }
 };
 
+class MatmulAllReduce final : public Matmul {
+ public:
+  MatmulAllReduce() : Matmul(CoreMix::both) {}
+
+  void plan(Plan& plan) override {
+    for (const char* input : {"b", "a"}) {
+      const ArrayInfo* array = plan.given(input);
+      if (array != nullptr && array->shape.size() == 3) ranks.default_to(array->shape[0]);
+    }
+    plan.set_ranks(ranks);
+    Matmul::plan(plan);
+    if (job_.relu || job_.bias || *quant != Quant::none || job_.split_k > 1 || job_.batch > 1)
+      refuse("relu, bias, quant, split_k and batch cannot be combined with the sum over the ranks");
+    if (C->layout != LayoutKind::row) refuse("C is {}, but must be row-major", to_string(*C));
+    plan.flops *= static_cast<double>(ranks);
+    plan_all_reduce(job_, plan, cores);
+  }
+
+  void run(Core& core) const override {
+    Job own = job_;
+    own.a = job_.a.matrix(core.rank());
+    own.b = job_.b.matrix(core.rank());
+    matmul::run(own, core);
+  }
+
+ private:
+  bool is_distributed() const override { return true; }
+
+  Param<Index> ranks{*this, "ranks", 8, "chips; the tensors have a matrix for each"};
+};
+
+CUBESIM_KERNEL(MatmulAllReduce, "matmul_all_reduce",
+               "every rank gets the sum of all ranks' A x B, sent while the cubes go on");
 CUBESIM_KERNEL(Matmul, "matmul", "C = A x B on the cube cores, with bias, ReLU and quantisation");
 CUBESIM_KERNEL(MatmulGelu, "matmul_gelu",
                "C = gelu(A x B + bias): the cube cores multiply, the vector cores activate");

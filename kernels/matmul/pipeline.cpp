@@ -8,10 +8,10 @@ namespace {
 
 class Pipeline {
  public:
-  Pipeline(const Job& job, Core& core, ToVectors* to_gelu)
+  Pipeline(const Job& job, Core& core, ToVectors* to_vectors)
       : job_(job),
         core_(core),
-        to_gelu_(to_gelu),
+        to_vectors_(to_vectors),
         l0_{job.tile.m[0], job.tile.n[0]},
         pass_(pass_shape(job, core.chip())),
         a_l1_(job, core, Feed::Operand::a),
@@ -93,8 +93,8 @@ class Pipeline {
     auto sum = sums_.begin();
     for (const Span rows : Cuts(pass.rows.size, l0_.rows)) {
       for (const Span cols : Cuts(pass.cols.size, l0_.cols)) {
-        if (to_gelu_ != nullptr) {
-          to_gelu_->send(*sum++, unit_flag(true));
+        if (to_vectors_ != nullptr) {
+          to_vectors_->send(*sum++, unit_flag(true));
           continue;
         }
         if (scales_) load(*scales_, scales_l1_->front().view({0, 1}, cols));
@@ -115,7 +115,7 @@ class Pipeline {
 
   const Job& job_;
   Core& core_;
-  ToVectors* to_gelu_;
+  ToVectors* to_vectors_;
   Shape l0_;
   Shape pass_;
   Feed a_l1_;
@@ -150,9 +150,10 @@ void zero_c(const Job& job, Core& core) {
 }  // namespace
 
 void run(const Job& job, Core& core) {
-  std::optional<ToVectors> to_gelu;
-  if (job.to_gelu) to_gelu.emplace(core, *job.to_gelu, Where{});
-  if (to_gelu && core.kind() == CoreKind::vector) return run_gelu(job, core, *to_gelu);
+  std::optional<ToVectors> to_vectors;
+  if (job.to_vectors) to_vectors.emplace(core, *job.to_vectors, Where{});
+  if (to_vectors && core.kind() == CoreKind::vector)
+    return (job.reduction ? run_all_reduce : run_gelu)(job, core, *to_vectors);
 
   const bool adds_slices = job.split_k > 1;
   if (adds_slices) zero_c(job, core);
@@ -162,7 +163,8 @@ void run(const Job& job, Core& core) {
 
   if (adds_slices) core.set_atomic(Atomic::add, job.c.dtype());
   if (job.hf32) core.set_hf32(Hf32::nearest_even);
-  for (Pipeline pipeline(job, core, to_gelu ? &*to_gelu : nullptr); pass; pass = passes.next())
+  for (Pipeline pipeline(job, core, to_vectors ? &*to_vectors : nullptr); pass;
+       pass = passes.next())
     pipeline.run(*pass);
   if (job.hf32) core.set_hf32(Hf32::off);
   if (adds_slices) core.set_atomic(Atomic::none);

@@ -40,11 +40,35 @@ class Reference {
         const QuantWord* word = words.empty() ? nullptr : &words[j];
         std::tie(low[j], high[j]) = std::minmax({convert(low[j], word), convert(high[j], word)});
       }
-      for (Index j = 0; j < cols.size && job_.to_gelu; ++j) bound_gelu(low[j], high[j]);
+      for (Index j = 0; j < cols.size && job_.to_vectors; ++j) bound_gelu(low[j], high[j]);
       verifier_.expect_between(job_.c, {matrix * job_.m + job_.c.rows().begin + rows.begin + i, 1},
                                {job_.c.cols().begin + cols.begin, cols.size}, low.data(),
                                high.data());
     }
+  }
+
+  // Each rank rounds its product to C's dtype, and these are then added up.
+  void check_summed_block(Index ranks, Span rows, Span cols) {
+    const DType dtype = job_.c.dtype();
+    const Overflow overflow = initial_modes(chip_).overflow;
+    const Index count = rows.size * cols.size;
+    std::vector<double> low(count), high(count), sizes(count), least(cols.size), most(cols.size);
+    for (Index rank = 0; rank < ranks; ++rank) {
+      multiply(rank, rows, cols);
+      for (Index i = 0, at = 0; i < rows.size; ++i) {
+        bound_sums(i, cols.size, least.data(), most.data());
+        for (Index j = 0; j < cols.size; ++j, ++at) {
+          low[at] += is_float(dtype) ? round_to(dtype, least[j], overflow) : least[j];
+          high[at] += is_float(dtype) ? round_to(dtype, most[j], overflow) : most[j];
+          sizes[at] += 1.01 * std::max(std::abs(least[j]), std::abs(most[j]));
+        }
+      }
+    }
+    for (Index at = 0; at < count; ++at)
+      std::tie(low[at], high[at]) = bound_rank_sum(dtype, low[at], high[at], sizes[at], ranks);
+    for (Index rank = 0; rank < ranks; ++rank)
+      verifier_.expect_between(job_.c, {rank * job_.m + rows.begin, rows.size}, cols, low.data(),
+                               high.data());
   }
 
  private:
@@ -165,7 +189,10 @@ void verify(const Job& job, const Chip& chip, Verifier& verifier) {
   Reference reference(job, chip, verifier);
   for (Index matrix = 0; matrix < job.batch; ++matrix) {
     for (const Span rows : Cuts(job.m, kBlockRows)) {
-      for (const Span cols : Cuts(job.n, kBlockCols)) reference.check_block(matrix, rows, cols);
+      for (const Span cols : Cuts(job.n, kBlockCols)) {
+        job.reduction ? reference.check_summed_block(verifier[job.c].rows() / job.m, rows, cols)
+                      : reference.check_block(matrix, rows, cols);
+      }
     }
   }
 }

@@ -30,6 +30,23 @@ class Passes {
   Index part_ = 0;
 };
 
+/// On a vector core: calls visit(sums, block of C) for its half of each tile, in the order in which
+/// the cube core sends them. `visit` must release the channel.
+template <class Visit>
+void for_each_half_tile(const Job& job, const Core& core, ToVectors& channel, Visit visit) {
+  Passes passes(job, core);
+  while (const std::optional<Pass> pass = passes.next()) {
+    for (const Span rows : Cuts(pass->rows, job.tile.m[0])) {
+      for (const Span cols : Cuts(pass->cols, job.tile.n[0])) {
+        visit(channel.receive({rows.size, cols.size}),
+              job.c.matrix(pass->matrix)
+                  .block(rows, cols)
+                  .block(half_of(rows.size, core.sub_block()), {0, cols.size}));
+      }
+    }
+  }
+}
+
 /// Walks the k of one pass, in pieces of at most `step`. No piece crosses the end of a panel: the
 /// longer of A's and B's loads. With shuffle_k, each core starts at its own panel and wraps round.
 class KWalk {

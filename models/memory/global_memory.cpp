@@ -12,7 +12,7 @@ GlobalMemory::Allocation& GlobalMemory::Allocation::ready() {
 Global GlobalMemory::allocate(std::string name, TensorSpec spec, bool is_control) {
   const Index bytes = spec.bytes();
   const Index base = round_up(end(), chip_.l2.line_bytes);
-  if (base + bytes > chip_.hbm.bytes) {
+  if ((base + bytes) / ranks_ > chip_.hbm.bytes) {
     refuse("with '{}', the tensors need {} B, and the HBM of {} has {} B", name, base + bytes,
            chip_.name, chip_.hbm.bytes);
   }

@@ -31,7 +31,12 @@ class GlobalMemory {
 
   /// Refuses more than the chip's HBM, or the host's memory, can hold.
   Global allocate(std::string name, TensorSpec spec, bool is_control);
-  void clear() { allocations_.clear(); }
+  /// Makes room for tensors that are spread over this many chips.
+  void span(Index ranks) { ranks_ = std::max(ranks_, ranks); }
+  void clear() {
+    allocations_.clear();
+    ranks_ = 1;
+  }
   Index count() const { return std::ssize(allocations_); }
   /// The end of the used addresses.
   Index end() const;
@@ -44,6 +49,7 @@ class GlobalMemory {
  private:
   const Chip& chip_;
   bool holds_data_;
+  Index ranks_ = 1;
   std::deque<Allocation> allocations_;
 };
 

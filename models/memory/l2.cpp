@@ -6,27 +6,31 @@
 namespace cubesim::model {
 namespace {
 
-// Rows that are a large power of two apart fall into fewer banks. It is 1 at 32 KiB,
-// the most that has been measured, and is assumed to stop at twice that.
+// Rows that are a large power of two apart fall into fewer banks, unless each is long enough to
+// cover many. It is 1 for rows of up to 1 KiB that are 32 KiB apart, the most that has been
+// measured, and is assumed to stop at twice that.
 double aliasing_of(const Transfer& transfer) {
   const Range& rows = transfer.ranges.front();
   const Index alignment = rows.count > 1 ? rows.stride & -rows.stride : 0;
   const double relative = static_cast<double>(alignment) / 32768;
-  return std::min(relative * relative, 2.0);
+  return std::min(relative * relative, 2.0) * std::min(1024 / static_cast<double>(rows.run), 1.0);
 }
 
 }  // namespace
 
-L2::L2(const sc_core::sc_module_name& name, const Chip& chip, const Timebase& time, L2Lines& lines)
+L2::L2(const sc_core::sc_module_name& name, const Chip& chip, const Timebase& time, L2Lines& lines,
+       int rank)
     : sc_module(name),
       chip_(chip),
       time_(time),
       lines_(lines),
+      rank_(rank),
       agenda_("agenda", time,
               [this](Step& step, Cycles now) { (this->*step.action)(*step.port, now); }),
       reads_(channel("reads", 1)),
       writes_(channel("writes", chip.l2.write_cost)) {
   memory.bind(*this);
+  links.bind(*this);
 }
 
 SharedBandwidth L2::channel(const char* name, double cost) {
@@ -61,7 +65,7 @@ void L2::look_up(Port& port, Cycles now) {
   const GmWork& work = port.transfer->work;
   port.cycles = work.cycles +
                 static_cast<double>(join_sharers(port) * work.requests) * chip_.l2.same_line_cycles;
-  if (port.transfer->bypass_l2) {
+  if (port.transfer->bypass_l2 || port.transfer->owner != rank_) {
     port.hit_share = 0;
     describe_misses(port);
     return ask_memory(port, port.fill, port.payload->get_command(), work.bytes);
@@ -122,8 +126,11 @@ void L2::follow_fill(Port& port, L2Lines::Stamp newest_hit) {
 }
 
 void L2::ask_memory(Port& port, Port::Request& request, tlm::tlm_command command, Index bytes) {
-  statistics.hbm_bytes += bytes;
-  port.transfer->hbm_bytes += bytes;
+  const bool is_local = port.transfer->owner == rank_;
+  (is_local ? statistics.hbm_bytes : statistics.link_bytes) += bytes;
+  port.transfer->hbm_bytes += is_local ? bytes : 0;
+  request.extension.rank = rank_;
+  request.extension.owner = port.transfer->owner;
   ++port.awaited;
   request.set_command(command);
   request.set_address(first_line_of(port));
@@ -132,7 +139,8 @@ void L2::ask_memory(Port& port, Port::Request& request, tlm::tlm_command command
   request.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
   tlm::tlm_phase phase = tlm::BEGIN_REQ;
   sc_core::sc_time delay;
-  const tlm::tlm_sync_enum answer = memory->nb_transport_fw(request, phase, delay);
+  const tlm::tlm_sync_enum answer =
+      (is_local ? memory : links)->nb_transport_fw(request, phase, delay);
   if (answer == tlm::TLM_COMPLETED || (answer == tlm::TLM_UPDATED && phase == tlm::BEGIN_RESP)) {
     agenda_.post(time_.cycles_at(delay), port.rank, {&port, &L2::memory_answered});
   }

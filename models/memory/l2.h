@@ -16,18 +16,28 @@ namespace cubesim::model {
 class L2 final : public sc_core::sc_module, NonBlockingInitiator {
  public:
   struct Statistics {
+    void operator+=(const Statistics& other) {
+      for (const auto figure :
+           {&Statistics::core_bytes, &Statistics::hbm_bytes, &Statistics::link_bytes,
+            &Statistics::lines_read, &Statistics::lines_missed})
+        this->*figure += other.*figure;
+    }
+
     Index core_bytes = 0;
     Index hbm_bytes = 0;
+    Index link_bytes = 0;
     Index lines_read = 0;
     Index lines_missed = 0;
   };
 
-  L2(const sc_core::sc_module_name& name, const Chip& chip, const Timebase& time, L2Lines& lines);
+  L2(const sc_core::sc_module_name& name, const Chip& chip, const Timebase& time, L2Lines& lines,
+     int rank);
 
   /// A socket for one more pipe. Ties between pipes go by the order of these calls.
   tlm::tlm_target_socket<>& add_port();
 
   tlm::tlm_initiator_socket<> memory{"memory"};
+  tlm::tlm_initiator_socket<> links{"links"};  // to the memory of other chips, which it never holds
   Statistics statistics;
 
  private:
@@ -83,6 +93,7 @@ class L2 final : public sc_core::sc_module, NonBlockingInitiator {
   const Chip& chip_;
   const Timebase& time_;
   L2Lines& lines_;
+  int rank_;
   std::deque<Port> ports_;
   std::vector<Port*> waiting_;      // for main memory
   std::vector<Index> first_lines_;  // of the transfers in flight

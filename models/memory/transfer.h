@@ -19,6 +19,7 @@ struct Transfer : tlm::tlm_extension<Transfer> {
   Cycles latency = 0;       // from the last request to the last response, on a hit
   bool atomic = false;
   bool bypass_l2 = false;
+  int owner = 0;  // the rank whose memory it is
 
   // L2 fills these in.
   Index hbm_bytes = 0;
@@ -34,6 +35,11 @@ struct MemoryDemand : tlm::tlm_extension<MemoryDemand> {
 
   double bursts = 0;  // separate places in memory
   double cycles = 1;  // that the core would need for it, were memory idle
+
+  // On the way to another chip.
+  int rank = 0;
+  int owner = 0;
+  int links_ahead = 0;
 };
 
 /// Lends an extension to a payload, which would otherwise delete it.

@@ -37,7 +37,7 @@ ChannelPlan ChannelPlan::through_gm(Plan& plan, std::string name, DType dtype, S
   if (slots < 1 || slots > kCrossFlagMaxCount)
     refuse("'{}' has {} slots, but must have 1 to {}", name, slots, kCrossFlagMaxCount);
   const Global workspace =
-      plan.workspace(name, {dtype}, {blocks * slots, capacity.rows, capacity.cols});
+      plan.workspace(name, {dtype}, {plan.ranks, blocks * slots * capacity.rows, capacity.cols});
   return {std::move(name), dtype, capacity, stages, slots, workspace};
 }
 
@@ -79,7 +79,8 @@ void Slots::release(Pipe pipe, Where where) {
 }
 
 Global Slots::in_gm(Index slot, Span rows, Index cols) const {
-  return plan_.workspace->matrix(core_.block() * plan_.slots + slot).block(rows, {0, cols});
+  const Index first = (core_.block() * plan_.slots + slot) * plan_.capacity.rows;
+  return plan_.workspace->matrix(core_.rank()).block({first + rows.begin, rows.size}, {0, cols});
 }
 
 ToVectors::ToVectors(Core& core, const ChannelPlan& plan, Where where)

@@ -11,6 +11,20 @@ void Core::cross_wait(const CrossWait& op, Where where) {
   issue(chip_.sync.cross_wait_in_pipe ? op.pipe : Pipe::S, op, where);
 }
 
+void Core::signal(Index rank, Pipe pipe, int id, Where where) {
+  cross_set({CrossMode::rank, pipe, id, checked_rank(rank, where)}, where);
+}
+
+void Core::wait_signal(Index rank, int id, Where where) {
+  cross_wait({Pipe::S, id, checked_rank(rank, where)}, where);
+}
+
+int Core::checked_rank(Index rank, Where where) {
+  if (rank < 0 || rank >= ranks())
+    fail(fmt::format("rank is {}, but must be from 0 to {}", rank, ranks() - 1), where);
+  return static_cast<int>(rank);
+}
+
 void Core::sync_all_cores(Where where) {
   constexpr int kAllCubes = 11, kVectorsDone = 12, kVectorsGo = 13, kAllVectors = 14;
   barrier_all(where);

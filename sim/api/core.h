@@ -52,6 +52,8 @@ class Core {
     Index block;
     Index blocks;
     int sub_block;
+    Index rank = 0;
+    Index ranks = 1;
   };
   Core(Machine& machine, const Chip& chip, BufferMap& buffers, const Place& place)
       : machine_(machine),
@@ -70,6 +72,9 @@ class Core {
   Index blocks() const { return place_.blocks; }
   /// Which of its block's two vector cores this is, in a launch on both kinds.
   int sub_block() const { return place_.sub_block; }
+  /// Which of the launch's chips this is on. Each runs all the blocks.
+  Index rank() const { return place_.rank; }
+  Index ranks() const { return place_.ranks; }
 
   void copy(const BlockCopy& op, Where where = {}) { transfer(op, where); }
   void padded_copy(const PaddedCopy& op, Where where = {}) { transfer(op, where); }
@@ -125,7 +130,11 @@ class Core {
   void barrier_all(Where where = {}) { issue(Pipe::S, BarrierAll{}, where); }
   void cross_set(const CrossSet& op, Where where = {}) { issue(op.pipe, op, where); }
   void cross_wait(const CrossWait& op, Where where = {});
-  /// Waits until every core of the launch has finished its work so far. It uses cross-core ids
+  /// Tells the same core of a chip that the work given to `pipe` so far has finished.
+  void signal(Index rank, Pipe pipe, int id = 0, Where where = {});
+  /// Holds the scalar unit until that chip's next such signal has arrived.
+  void wait_signal(Index rank, int id = 0, Where where = {});
+  /// Waits until every core of the chip has finished its work so far. It uses cross-core ids
   /// 11 to 14.
   void sync_all_cores(Where where = {});
 
@@ -168,6 +177,8 @@ class Core {
   void transfer(const T& op, Where where) {
     issue(pipe_between(op.src.space, op.dst.space), op, where);
   }
+
+  int checked_rank(Index rank, Where where);
 
   Machine& machine_;
   const Chip& chip_;

@@ -24,6 +24,11 @@ Format Plan::format_of(std::string_view name, Format fallback) const {
   return array->format.value_or(Format{array->dtype, fallback.layout, fallback.block});
 }
 
+void Plan::set_ranks(Index count) {
+  chip_.check_ranks(count);
+  ranks = count;
+}
+
 Global Plan::input(std::string name, Format format, Extents shape, Generator generate) {
   return add(
       {std::move(name), GmRegion::Role::input, {format, std::move(shape)}, std::move(generate)});
@@ -71,9 +76,9 @@ Global Plan::add(Operand operand) {
     if (other.name == operand.name) refuse("the kernel declares the tensor '{}' twice", other.name);
     bytes += other.spec.bytes();
   }
-  if (bytes > chip_.hbm.bytes) {
+  if (bytes / ranks > chip_.hbm.bytes) {
     refuse("with '{}' {}, the tensors need {} B, and the HBM of {} has {} B", operand.name,
-           to_string(operand.spec.shape), bytes, chip_.name, chip_.hbm.bytes);
+           to_string(operand.spec.shape), bytes / ranks, chip_.name, chip_.hbm.bytes);
   }
   const TensorSpec& spec = operands_.emplace_back(std::move(operand)).spec;
   return {static_cast<int>(operands_.size()), spec.format, spec.matrix()};

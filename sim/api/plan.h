@@ -61,6 +61,11 @@ class Plan {
   void tune(const Parameter& parameter, const std::vector<ParamValue>& values);
   const std::vector<Tunable>& tunables() const { return tunables_; }
 
+  /// Runs the kernel on this many chips; call it before declaring tensors. Matrix r of a tensor
+  /// [ranks, rows, cols] then lies on chip r, and a tensor of any other shape on chip 0.
+  void set_ranks(Index count);
+  Index ranks = 1;
+
   /// The blocks to launch; with 0, one for each core. More blocks than cores queue.
   Index blocks = 0;
   /// A launch that issues more is taken never to end. The user's own limit overrides it.

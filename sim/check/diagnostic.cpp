@@ -10,7 +10,8 @@ std::string place_of(const Diagnostic::Remark& remark) {
 }  // namespace
 
 std::string to_string(CoreId core) {
-  return fmt::format("{} core {}", name(core.kind), core.index);
+  return fmt::format("{} core {}{}", name(core.kind), core.index,
+                     core.rank > 0 ? fmt::format(" of rank {}", core.rank) : "");
 }
 
 std::string unit_of(const Site& site) {

@@ -11,9 +11,10 @@ namespace cubesim {
 struct CoreId {
   CoreKind kind = CoreKind::cube;
   int index = 0;  // among the cores of its kind
+  int rank = 0;
 };
 
-/// "cube core 3".
+/// "cube core 3", or "cube core 3 of rank 1".
 std::string to_string(CoreId core);
 
 /// Where and when an instruction ran.

@@ -75,8 +75,11 @@ Diagnostic describe_race(const CheckScope& scope, GmTouch first, GmTouch second,
       first.actor.where(),
       fmt::format("{}, and nothing orders the two; they share {} B", deed_of(first),
                   shared_bytes(first.access.range, second.access.range)));
-  race.fix = same_program ? fix_on_core(scope.cores[first.core].id.kind, first, second.actor)
-                          : fix_between_cores(scope, first, second);
+  const bool same_chip = scope.cores[first.core].id.rank == scope.cores[second.core].id.rank;
+  race.fix = !same_chip
+                 ? "give each rank its own bytes, or order them with signal() and wait_signal()"
+             : same_program ? fix_on_core(scope.cores[first.core].id.kind, first, second.actor)
+                            : fix_between_cores(scope, first, second);
   return race;
 }
 

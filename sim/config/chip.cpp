@@ -111,6 +111,12 @@ class ProfileReader {
 
 }  // namespace
 
+void Chip::check_ranks(Index ranks) const {
+  if (ranks >= 1 && ranks <= link.max_ranks) return;
+  refuse("ranks is {}, but the links of {} join 1 to {} chips (link.max_ranks)", ranks, name,
+         link.max_ranks);
+}
+
 double Chip::k_per_cycle(DType dtype, bool hf32) const {
   switch (dtype) {
     case DType::fp16: return cube.k_per_cycle.fp16;

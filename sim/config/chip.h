@@ -57,6 +57,14 @@ struct Chip {
     double aliasing_cost;
   } l2{};
   struct {
+    Index max_ranks;
+    double pair_gb_per_s;
+    double chip_gb_per_s;
+    double read_efficiency;
+    double write_efficiency;
+    Cycles latency;
+  } link{};
+  struct {
     double fixed_us;
     double per_core_us;
     double code_fetch_us;
@@ -130,6 +138,8 @@ struct Chip {
   } vector{};
 
   Index largest_request_bytes() const { return 4 * l2.sector_bytes; }
+  /// Refuses more chips than the links can join.
+  void check_ranks(Index ranks) const;
   Index vector_cores() const { return kVectorCoresPerCube * cube_cores; }
   double microseconds(Cycles cycles) const { return static_cast<double>(cycles) / clock_mhz; }
   double bytes_per_cycle(double gb_per_s) const { return gb_per_s * 1000 / clock_mhz; }

@@ -71,7 +71,7 @@ void ChipField::set(std::string_view text) const {
 
 std::vector<ChipField> fields_of(Chip& chip) {
   std::vector<ChipField> fields{
-      {"cube_cores", &chip.cube_cores, 1, 1024},
+      {"cube_cores", &chip.cube_cores, 1, kMaxCubeCores},
       {"clock_mhz", &chip.clock_mhz, 1, 1e5},
       {"ieee_overflow", &chip.ieee_overflow},
       {"hbm.bytes", &chip.hbm.bytes, 1024, 0x1p44},
@@ -92,6 +92,12 @@ std::vector<ChipField> fields_of(Chip& chip) {
       {"l2.write_cost", &chip.l2.write_cost, 0.01, 100},
       {"l2.same_line_cycles", &chip.l2.same_line_cycles},
       {"l2.aliasing_cost", &chip.l2.aliasing_cost, 0, 100},
+      {"link.max_ranks", &chip.link.max_ranks, 1, kMaxRanks},
+      rate("link.pair_gb_per_s", chip.link.pair_gb_per_s),
+      rate("link.chip_gb_per_s", chip.link.chip_gb_per_s),
+      {"link.read_efficiency", &chip.link.read_efficiency, 0.01, 1},
+      {"link.write_efficiency", &chip.link.write_efficiency, 0.01, 1},
+      {"link.latency", &chip.link.latency},
       {"launch.fixed_us", &chip.launch.fixed_us},
       {"launch.per_core_us", &chip.launch.per_core_us},
       {"launch.code_fetch_us", &chip.launch.code_fetch_us},

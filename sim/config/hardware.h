@@ -12,6 +12,8 @@ namespace cubesim {
 
 enum class CoreKind : std::uint8_t { cube, vector };
 inline constexpr int kVectorCoresPerCube = 2;
+inline constexpr int kMaxCubeCores = 1024;
+inline constexpr int kMaxRanks = 64;
 
 /// The memories. BT holds bias values and FB holds quant words.
 enum class Space : std::uint8_t { GM, L1, L0A, L0B, L0C, UB, BT, FB };

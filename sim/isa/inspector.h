@@ -93,6 +93,7 @@ class Inspector {
   const Chip& chip;
   const CoreKind core;
   bool has_peers = false;  // the launch is on both kinds of core
+  Index ranks = 1;
   Modes modes;
   Footprint footprint;
 

@@ -28,6 +28,16 @@ void inspect(const Flag& op, Inspector& rules) {
   illegal("a {} core has no flag from {} to {}", name(rules.core), name(op.from), name(op.to));
 }
 
+std::string flag_name(const CrossSet& op) {
+  return op.mode == CrossMode::rank ? fmt::format("signal {} to rank {}", op.id, op.rank)
+                                    : fmt::format("cross-core id {}", op.id);
+}
+
+std::string flag_name(const CrossWait& op) {
+  return op.rank >= 0 ? fmt::format("signal {} from rank {}", op.id, op.rank)
+                      : fmt::format("cross-core id {}", op.id);
+}
+
 void inspect(const Barrier& op, Inspector& rules) {
   check_pipe(op.pipe, rules);
   if (op.pipe == Pipe::S) illegal("pipe S takes no barrier; it is always in order");
@@ -41,6 +51,7 @@ void inspect(const CrossSet& op, Inspector& rules) {
     return check_pair_id(op.id, rules);
   }
   rules.field("id", op.id, kCrossFlagIds - 1);
+  rules.field("rank", op.rank, rules.ranks - 1);
   if (op.pipe == Pipe::S) illegal("it must name the pipe whose work it follows, and not S");
   if (op.mode == CrossMode::vector_pair && rules.core == CoreKind::cube) {
     illegal("mode vector_pair is for vector cores");
@@ -49,7 +60,9 @@ void inspect(const CrossSet& op, Inspector& rules) {
 
 void inspect(const CrossWait& op, Inspector& rules) {
   check_pipe(op.pipe, rules);
-  if (rules.chip.sync.pair_flags && op.id >= kCrossFlagIds) return check_pair_id(op.id, rules);
+  rules.field("rank", op.rank, -1, rules.ranks - 1);
+  if (op.rank < 0 && rules.chip.sync.pair_flags && op.id >= kCrossFlagIds)
+    return check_pair_id(op.id, rules);
   rules.field("id", op.id, kCrossFlagIds - 1);
 }
 

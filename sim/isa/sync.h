@@ -52,6 +52,7 @@ enum class CrossMode : std::uint8_t {
   vector_pair = 1,  // both vector cores of a block; both
   cube_vector = 2,  // the cube core: both of its vector cores; or both of those: the cube core
   pair = 4,         // 950: one core; one peer. The cube core adds 16 to the id for vector core 1.
+  rank = 8,  // one core; the same core of the chip `rank`, which has counters for each sender
 };
 
 /// Signals other cores once the earlier instructions of `pipe` have finished.
@@ -60,6 +61,7 @@ struct CrossSet {
   CrossMode mode = CrossMode::all_cores;
   Pipe pipe = Pipe::FIX;
   int id = 0;
+  int rank = 0;
 };
 
 /// Waits until this core's counter `id` is above 0, and takes 1 from it. It holds `pipe` on a chip
@@ -68,7 +70,12 @@ struct CrossWait {
   static constexpr std::string_view kName = "cross_wait";
   Pipe pipe = Pipe::S;
   int id = 0;
+  int rank = -1;  // the sender, for a counter of mode `rank`
 };
+
+/// "cross-core id 2", or "signal 2 from rank 1".
+std::string flag_name(const CrossSet& op);
+std::string flag_name(const CrossWait& op);
 
 /// A write to the mode registers; the instruction's own modes are the new ones.
 struct SetModes {

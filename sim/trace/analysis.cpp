@@ -53,11 +53,12 @@ Balance balance_of(const Analysis& analysis) {
     const CoreAccount& account = analysis.accounting.cores[i];
     if (!account.has_work) continue;
     const CoreId id = trace.cores[i].id;
-    Cycles& time = times[has_cubes ? cluster_of(id) : id.index];
+    Cycles& time = times[has_cubes ? group_of(id) : pid_of(id)];
     time = std::max(time, account.active);
   }
   Balance balance{.working = std::ssize(times),
-                  .available = trace.chip.cube_cores * (has_cubes ? 1 : kVectorCoresPerCube)};
+                  .available = trace.report.ranks * trace.chip.cube_cores *
+                               (has_cubes ? 1 : kVectorCoresPerCube)};
   if (times.empty()) return balance;
   balance.shortest = kMaxCycles;
   for (const auto& [core, time] : times) {
@@ -79,7 +80,8 @@ std::optional<Roofline> roofline_of(const Trace& trace) {
                     .achieved = uses_cube && report.tflops > 0
                                     ? report.tflops
                                     : work.operations / report.time_us * 1e-6,
-                    .peak = work.operations / work.peak_cycles * trace.chip.clock_mhz * 1e-6};
+                    .peak = work.operations / work.peak_cycles * static_cast<double>(report.ranks) *
+                            trace.chip.clock_mhz * 1e-6};
   roofline.attainable = roofline.peak;
   if (report.hbm_bytes == 0) return roofline;
   const double intensity =

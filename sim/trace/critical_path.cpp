@@ -143,8 +143,8 @@ class PathWalk {
   std::pair<int, int> cores_of_block(int core) const {
     if (trace_.cores.front().id.kind != CoreKind::cube) return {core, core + 1};
     const auto [first, end] =
-        std::ranges::equal_range(trace_.cores, cluster_of(trace_.cores[core].id), {},
-                                 [](const Core& each) { return cluster_of(each.id); });
+        std::ranges::equal_range(trace_.cores, group_of(trace_.cores[core].id), {},
+                                 [](const Core& each) { return group_of(each.id); });
     return {static_cast<int>(first - trace_.cores.begin()),
             static_cast<int>(end - trace_.cores.begin())};
   }

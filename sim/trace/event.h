@@ -54,6 +54,7 @@ struct BlockRun {
 /// Watches a launch. Events of one pipe come in order; those of different pipes do not.
 class Observer {
  public:
+  virtual void begin_launch(Index /*ranks*/) {}
   virtual void record(const Event& event) = 0;
   virtual void end_block(CoreId /*core*/, const BlockRun& /*block*/) {}
 

@@ -53,7 +53,8 @@ class Finder {
     find_bad_bursts();
     find_bank_conflicts();
     find_thrash();
-    if (trace_.describe_selection().empty()) find_idle_cores();
+    // More cores do not help where the links set the time.
+    if (trace_.describe_selection().empty() && report_.link_bytes == 0) find_idle_cores();
     std::ranges::stable_sort(findings_, std::greater{}, &Finding::gain);
     return std::move(findings_);
   }
@@ -277,7 +278,7 @@ class Finder {
     const std::string& code = analysis_.lines.front().code;
     if (balance.working < balance.available) {
       return add({"idle_cores",
-                  fmt::format("Idle cores: only {} of the chip's {} have work.", balance.working,
+                  fmt::format("Idle cores: only {} of the {} have work.", balance.working,
                               balance.available),
                   "Launch on every core, and cut the work into at least as many tiles.", code},
                  gain);

@@ -62,6 +62,7 @@ Json json_of(const Report& report) {
   Json json{{"format", Report::kFormat},
             {"kernel", report.kernel},
             {"chip", report.chip},
+            {"ranks", report.ranks},
             {"params", Json::object()},
             {"status", name(report.status())},
             {"verified", report.verified ? Json(*report.verified) : Json()},
@@ -75,6 +76,7 @@ Json json_of(const Report& report) {
             {"memory",
              {{"gm_bytes", report.gm_bytes},
               {"hbm_bytes", report.hbm_bytes},
+              {"link_bytes", report.link_bytes},
               {"hbm_utilisation", report.hbm_utilisation},
               {"l2_hit_ratio", report.l2_hit_ratio}}},
             {"buffers", Json::object()},
@@ -96,6 +98,7 @@ Report report_from(const Json& json) {
   Report report;
   report.kernel = json.at("kernel");
   report.chip = json.at("chip");
+  report.ranks = std::clamp<Index>(json.at("ranks"), 1, kMaxRanks);
   for (const auto& param : json.at("params").items())
     report.params.emplace_back(param.key(), param_from(param.value()));
   report.finished = !json.at("cycles").is_null();
@@ -118,6 +121,7 @@ Report report_from(const Json& json) {
   const Json& memory = json.at("memory");
   report.gm_bytes = memory.at("gm_bytes");
   report.hbm_bytes = memory.at("hbm_bytes");
+  report.link_bytes = memory.at("link_bytes");
   report.hbm_utilisation = memory.at("hbm_utilisation");
   report.l2_hit_ratio = memory.at("l2_hit_ratio");
   for (const Json& diagnostic : json.at("diagnostics"))

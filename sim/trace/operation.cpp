@@ -19,8 +19,10 @@ template <class T>
 Extents extents_of(const T& op) {
   if constexpr (std::is_base_of_v<Flag, T>) {
     return {{static_cast<Index>(op.from), static_cast<Index>(op.to), op.id}};
-  } else if constexpr (std::is_same_v<T, CrossSet> || std::is_same_v<T, CrossWait>) {
-    return {{op.id}};
+  } else if constexpr (std::is_same_v<T, CrossSet>) {
+    return {{op.id, op.rank, static_cast<Index>(op.mode)}};
+  } else if constexpr (std::is_same_v<T, CrossWait>) {
+    return {{op.id, op.rank}};
   } else if constexpr (std::is_same_v<T, Mmad>) {
     return {{op.m, op.n, op.k}, 3, op.dtype};
   } else if constexpr (std::is_same_v<T, Fixpipe>) {
@@ -68,7 +70,7 @@ std::string flag_of(const Op& op) {
       []<class T>(const T& held) -> std::string {
         if constexpr (std::is_base_of_v<Flag, T>) return to_string(held);
         if constexpr (std::is_same_v<T, CrossSet> || std::is_same_v<T, CrossWait>)
-          return fmt::format("cross-core id {}", held.id);
+          return flag_name(held);
         return "";
       },
       op);

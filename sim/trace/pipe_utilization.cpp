@@ -62,6 +62,7 @@ std::string pipe_utilization_csv(const Analysis& analysis) {
       text += fmt::format(",{}", heading);
     });
   }
+  if (trace.report.ranks > 1) text += ",rank";
   for (std::size_t i = 0; i < trace.cores.size(); ++i) {
     const CoreId id = trace.cores[i].id;
     const bool is_paired = id.kind != trace.cores.front().id.kind;
@@ -73,6 +74,7 @@ std::string pipe_utilization_csv(const Analysis& analysis) {
                       text += fmt::format(",{}", kind == id.kind ? value : "NA");
                     });
     }
+    if (trace.report.ranks > 1) text += fmt::format(",{}", id.rank);
   }
   return text + '\n';
 }

@@ -34,6 +34,7 @@ struct Report {
 
   std::string kernel;
   std::string chip;
+  Index ranks = 1;  // chips; counts are summed over them, and ratios are means
   std::vector<std::pair<std::string, ParamValue>> params;
   std::string tile_text;
   std::string problem;    // the tensors' names, dtypes and shapes
@@ -48,6 +49,7 @@ struct Report {
   std::vector<BufferUse> buffers;
   Index gm_bytes = 0;  // that cores read and wrote
   Index hbm_bytes = 0;
+  Index link_bytes = 0;  // between chips
   double hbm_utilisation = 0;
   double l2_hit_ratio = 0;  // of the lines that were read
   std::vector<Diagnostic> diagnostics;

@@ -52,9 +52,10 @@ std::string_view verdict(const Report& report) {
 }  // namespace
 
 std::string describe_traffic(const Report& report) {
-  return fmt::format("{} to and from cores, {} of HBM traffic, {:.1f}% L2 read hits",
-                     format_bytes(report.gm_bytes), format_bytes(report.hbm_bytes),
-                     100 * report.l2_hit_ratio);
+  return fmt::format(
+      "{} to and from cores, {} of HBM traffic, {:.1f}% L2 read hits{}",
+      format_bytes(report.gm_bytes), format_bytes(report.hbm_bytes), 100 * report.l2_hit_ratio,
+      report.ranks > 1 ? fmt::format(", {} between chips", format_bytes(report.link_bytes)) : "");
 }
 
 std::string to_text(const Report& report) {

@@ -5,15 +5,18 @@
 namespace cubesim::trace {
 
 CoreId core_of(int pid) {
-  const int cluster = (pid - 1) / kCoresPerCluster;
+  const int rank = (pid - 1) / kPidsPerRank;
+  const int cluster = (pid - 1) % kPidsPerRank / kCoresPerCluster;
   const int place = (pid - 1) % kCoresPerCluster;
-  if (place == 0) return {CoreKind::cube, cluster};
-  return {CoreKind::vector, cluster * kVectorCoresPerCube + place - 1};
+  if (place == 0) return {CoreKind::cube, cluster, rank};
+  return {CoreKind::vector, cluster * kVectorCoresPerCube + place - 1, rank};
 }
 
-std::string process_name(CoreId core) {
-  if (core.kind == CoreKind::cube) return fmt::format("core{}.cubecore0", core.index);
-  return fmt::format("core{}.veccore{}", cluster_of(core), core.index % kVectorCoresPerCube);
+std::string process_name(CoreId core, Index ranks) {
+  const std::string rank = ranks > 1 ? fmt::format("rank{}.", core.rank) : "";
+  if (core.kind == CoreKind::cube) return fmt::format("{}core{}.cubecore0", rank, core.index);
+  return fmt::format("{}core{}.veccore{}", rank, cluster_of(core),
+                     core.index % kVectorCoresPerCube);
 }
 
 bool Selection::keeps(CoreId core) const {

@@ -20,9 +20,10 @@ inline constexpr PerPipe<std::string_view> kLaneNames{
     {"SCALAR", "MTE1", "MTE2", "MTE3", "CUBE", "VECTOR", "FIXP"}};
 
 inline constexpr int kCoresPerCluster = 1 + kVectorCoresPerCube;
-inline constexpr int kMaxPid = 1 << 16;
+inline constexpr int kPidsPerRank = kCoresPerCluster * kMaxCubeCores;
+inline constexpr int kMaxPid = kMaxRanks * kPidsPerRank;
 /// Sums over all the pipes of a run this long still fit in an Index.
-inline constexpr Cycles kMaxCycles = Cycles{1} << 44;
+inline constexpr Cycles kMaxCycles = Cycles{1} << 42;
 
 /// The number of a cube core, which also stands for its two vector cores.
 constexpr int cluster_of(CoreId core) {
@@ -30,13 +31,15 @@ constexpr int cluster_of(CoreId core) {
 }
 constexpr int pid_of(CoreId core) {
   const int place = core.kind == CoreKind::cube ? 0 : 1 + core.index % kVectorCoresPerCube;
-  return 1 + kCoresPerCluster * cluster_of(core) + place;
+  return 1 + kPidsPerRank * core.rank + kCoresPerCluster * cluster_of(core) + place;
 }
+/// The same for a cube core and its vector cores, and for no others on any chip.
+constexpr int group_of(CoreId core) { return (pid_of(core) - 1) / kCoresPerCluster; }
 CoreId core_of(int pid);
 /// Perfetto takes a thread id to be unique over all processes.
 constexpr int tid_of(int pid, Pipe pipe) { return 10 * pid + static_cast<int>(pipe); }
-/// "core3.veccore0".
-std::string process_name(CoreId core);
+/// "core3.veccore0", or among several ranks "rank1.core3.veccore0".
+std::string process_name(CoreId core, Index ranks);
 
 /// What many slices have in common: the instruction, its line and its operands.
 struct Operation {
@@ -110,7 +113,7 @@ struct Selection {
   std::optional<Span> window;  // in cycles
 };
 
-/// The figures of the chip that analyses need.
+/// The figures of the chip that analyses need. The rates are of all ranks together.
 struct ChipLimits {
   /// The least time that these bytes take, for all cores together.
   double hbm_cycles(Index bytes) const { return cycles_at(hbm_gb_per_s, bytes); }

@@ -64,25 +64,36 @@ class TraceWriter::State {
       : out_(std::move(path)),
         options_(std::move(options)),
         ns_per_cycle_(1000 / chip.clock_mhz),
-        chip_(chip),
-        cores_(1 + trace::kCoresPerCluster * chip.cube_cores) {
+        chip_(chip) {
     for (const Span some : options_.selection.cores) {
       if (some.end() <= chip.cube_cores) continue;
       refuse("cannot trace core {}: {} has cores 0 to {}, each with its two vector cores",
              some.end() - 1, chip.name, chip.cube_cores - 1);
     }
     facts_.selection = options_.selection;
-    facts_.chip = {chip.clock_mhz,
-                   chip.cube_cores,
-                   chip.hbm.gb_per_s * chip.hbm.efficiency,
-                   chip.l2.gb_per_s * chip.l2.efficiency,
-                   chip.l2.bytes,
-                   chip.largest_request_bytes(),
-                   chip.scalar.queue_depth};
-    for (int pid = 1; pid < std::ssize(cores_); ++pid)
-      cores_[pid].is_kept = options_.selection.keeps(trace::core_of(pid));
+    begin_launch(1);
     out_ << trace::kOpening << "\n";
     out_ << R"({"pid":0,"tid":0,"ph":"M","name":"process_name","args":{"name":"Traffic"}})";
+  }
+
+  void begin_launch(Index ranks) {
+    ranks_ = ranks;
+    const auto count = static_cast<double>(ranks);
+    facts_.chip = {chip_.clock_mhz,
+                   chip_.cube_cores,
+                   count * chip_.hbm.gb_per_s * chip_.hbm.efficiency,
+                   count * chip_.l2.gb_per_s * chip_.l2.efficiency,
+                   chip_.l2.bytes,
+                   chip_.largest_request_bytes(),
+                   chip_.scalar.queue_depth};
+    cores_.resize(
+        std::max<std::size_t>(cores_.size(), ranks * chip_.cube_cores * trace::kCoresPerCluster));
+    for (int rank = 0, i = 0; rank < ranks; ++rank) {
+      for (int pid = 1; pid <= chip_.cube_cores * trace::kCoresPerCluster; ++pid, ++i) {
+        cores_[i].id = trace::core_of(rank * trace::kPidsPerRank + pid);
+        cores_[i].is_kept = options_.selection.keeps(cores_[i].id);
+      }
+    }
   }
 
   void record(const Event& event) {
@@ -91,7 +102,7 @@ class TraceWriter::State {
         (event.footprint.front().space == GM || event.footprint.back().space == GM))
       trace::add_traffic(facts_.traffic, event);
     if (!event.footprint.empty()) trace::add_arithmetic(facts_, event, chip_);
-    if (!cores_[trace::pid_of(event.core)].is_kept || !in_window(event.start, event.end)) return;
+    if (!core_of(event.core).is_kept || !in_window(event.start, event.end)) return;
 
     Lane& lane = lane_of(event.core, event.pipe);
     write_held(lane, event.start);
@@ -102,18 +113,17 @@ class TraceWriter::State {
   }
 
   void end_block(CoreId id, const BlockRun& block) {
-    Core& core = cores_[trace::pid_of(id)];
+    Core& core = core_of(id);
     if (core.is_kept) core.blocks.push_back(block);
   }
 
   void finish(const Report& report) {
     facts_.report = report;
     facts_.report.cycles = std::max(report.cycles, last_end_);
-    for (int pid = 1; pid < std::ssize(cores_); ++pid) {
-      Core& core = cores_[pid];
+    for (Core& core : cores_) {
       for (Lane& lane : core.lanes) write_held(lane, lane.held.end);
       if (core.is_named || !core.blocks.empty())
-        facts_.cores.push_back({trace::core_of(pid), "", std::move(core.blocks), {}});
+        facts_.cores.push_back({core.id, "", std::move(core.blocks), {}});
     }
     for (const Diagnostic& fault : report.diagnostics) {
       const std::string& prefix = lane_of(fault.core, fault.pipe).prefix;
@@ -146,11 +156,17 @@ class TraceWriter::State {
     Held held;
   };
   struct Core {
+    CoreId id;
     bool is_kept = false;
     bool is_named = false;
     PerPipe<Lane> lanes;
     std::vector<BlockRun> blocks;
   };
+
+  Core& core_of(CoreId id) {
+    return cores_[id.rank * chip_.cube_cores * trace::kCoresPerCluster +
+                  trace::pid_of({id.kind, id.index}) - 1];
+  }
 
   bool in_window(Cycles start, Cycles end) const {
     const std::optional<Span>& window = options_.selection.window;
@@ -180,7 +196,7 @@ class TraceWriter::State {
 
   Lane& lane_of(CoreId id, Pipe pipe) {
     const int pid = trace::pid_of(id);
-    Lane& lane = cores_[pid].lanes[pipe];
+    Lane& lane = core_of(id).lanes[pipe];
     if (!lane.prefix.empty()) [[likely]]
       return lane;
     const int tid = trace::tid_of(pid, pipe);
@@ -191,8 +207,8 @@ class TraceWriter::State {
                           R"({0}M","name":"{1}_sort_index","args":{{"sort_index":{3}}}}})",
                           lane.prefix, what, name, order);
     };
-    if (!std::exchange(cores_[pid].is_named, true))
-      describe("process", trace::process_name(id), pid);
+    if (!std::exchange(core_of(id).is_named, true))
+      describe("process", trace::process_name(id, ranks_), pid);
     describe("thread", trace::kLaneNames[pipe], tid);
     return lane;
   }
@@ -224,7 +240,7 @@ class TraceWriter::State {
   // Both ends are written with the wait, so a set that nothing takes starts no arrow.
   void write_arrow(const Event& wait, const Lane& lane) {
     const Cause& set = wait.after;
-    if (!cores_[trace::pid_of(set.core)].is_kept || !in_window(set.start, set.start + 1)) return;
+    if (!core_of(set.core).is_kept || !in_window(set.start, set.start + 1)) return;
     constexpr auto kArrow = R"(,"cat":"sync","name":"flag"})"sv;
     ++arrows_;
     const std::string& from = lane_of(set.core, set.pipe).prefix;
@@ -268,8 +284,9 @@ class TraceWriter::State {
   Options options_;
   double ns_per_cycle_;
   Chip chip_;
-  std::vector<Core> cores_;  // by pid
-  trace::Trace facts_;       // all but the slices
+  std::vector<Core> cores_;  // in the order of their pids
+  Index ranks_ = 1;
+  trace::Trace facts_;  // all but the slices
   std::unordered_map<trace::OperationKey, std::string, trace::OperationKey::Hash> texts_;
   std::set<const char*> files_;
   Index arrows_ = 0;
@@ -280,6 +297,7 @@ TraceWriter::TraceWriter(std::string path, const Chip& chip, Options options)
     : state_(std::make_unique<State>(std::move(path), chip, std::move(options))) {}
 TraceWriter::~TraceWriter() = default;
 
+void TraceWriter::begin_launch(Index ranks) { state_->begin_launch(ranks); }
 void TraceWriter::record(const Event& event) { state_->record(event); }
 void TraceWriter::end_block(CoreId core, const BlockRun& block) { state_->end_block(core, block); }
 void TraceWriter::finish(const Report& report) { state_->finish(report); }

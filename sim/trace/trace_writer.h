@@ -28,6 +28,7 @@ class TraceWriter final : public Observer {
   TraceWriter& operator=(const TraceWriter&) = delete;
   ~TraceWriter();
 
+  void begin_launch(Index ranks) override;
   void record(const Event& event) override;
   void end_block(CoreId core, const BlockRun& block) override;
   /// Marks the report's faults, adds the report itself, and makes the file appear.

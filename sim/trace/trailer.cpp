@@ -51,9 +51,10 @@ ChipLimits chip_from(const Json& json) {
           count(json.at("queue_depth"), "queue_depth", 1)};
 }
 
-Core core_from(const Json& json, Cycles run) {
+Core core_from(const Json& json, const Report& report) {
+  const Cycles run = report.cycles;
   const CoreId id = core_of(within(json.at("pid"), "a core's pid", 1, kMaxPid));
-  Core core{id, process_name(id), {}, {}};
+  Core core{id, process_name(id, report.ranks), {}, {}};
   for (const Json& block : json.at("blocks")) {
     const Cycles earliest = core.blocks.empty() ? 0 : core.blocks.back().end;
     const Cycles start = within(block.at(1), "a block's start", earliest, run);
@@ -124,8 +125,7 @@ Trace read_trailer(std::string_view text) {
     trace.selection.cores.push_back(span_from(some, "kept_cores"));
   if (!json.at("kept_cycles").is_null())
     trace.selection.window = span_from(json["kept_cycles"], "kept_cycles");
-  for (const Json& core : json.at("cores"))
-    trace.cores.push_back(core_from(core, trace.report.cycles));
+  for (const Json& core : json.at("cores")) trace.cores.push_back(core_from(core, trace.report));
   const std::vector<std::string> buffers(kSpaceNames.begin(), kSpaceNames.end());
   for (const Json& tile : json.at("tiles")) {
     trace.tiles.push_back(

@@ -50,9 +50,12 @@ std::vector<Subject> subjects() {
       all.push_back(
           {fmt::format("{}_{}_{}", kernel, name, chip), kernel, chip, "cores=1 " + params, true});
     };
-    for (const std::string path :
-         {"gm_to_ub", "gm_to_ub_to_gm", "gm_to_l1", "nd_to_nz", "l1_to_l0a", "l0c_to_gm"})
+    for (const std::string path : {"gm_to_ub", "ub_to_gm", "gm_to_ub_to_gm", "gm_to_l1", "nd_to_nz",
+                                   "l1_to_l0a", "l0c_to_gm"})
       add("stream", path, "rows=20 cols=32 tile_rows=16 tile_cols=16 passes=2 path=" + path);
+    for (const std::string kernel : {"all_reduce", "all_gather", "reduce_scatter", "all_to_all"})
+      add(kernel, "two_ranks", "ranks=2 rows=8 cols=20 tile_rows=1");
+    add("matmul_all_reduce", "two_ranks", "ranks=2 m=32 n=16 k=16 l1_m=16 l0_m=16");
     add("copy", "ub", "rows=5 cols=40 tile=48");
     if (chip == "910b2") add("copy", "l1", "rows=5 cols=32 tile=32 path=l1");
     add("elementwise", "bf16", "n=200 tile=48 dtype=bf16");
@@ -164,7 +167,7 @@ TEST_P(Mutants, AreReportedOrRedundant) {
     return device.launch(StandIn(*kernel, body), plan, bindings);
   };
 
-  Program original = empty_program(plan.blocks, kernel->mix());
+  Program original = empty_program(plan.blocks, kernel->mix(), plan.ranks);
   const Report sound = launch(
       [&](Core& core) { record(original, core, [&](Core& recorded) { kernel->run(recorded); }); });
   ASSERT_TRUE(sound.ok()) << to_string(sound.diagnostics.front());

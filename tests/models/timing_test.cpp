@@ -151,7 +151,7 @@ TEST(Timing, CoresThatReadTheSameLinesAtOnceTakeTurns) {
 TEST(Timing, RowsALargePowerOfTwoApartAreSlowerThanPaddedOnes) {
   const auto time = [](int cols) {
     return time_kernel("stream", "910b2",
-                       fmt::format("rows=3072 cols={} tile_cols=1024 l2=warm", cols))
+                       fmt::format("rows=3072 cols={} tile_cols=512 l2=warm", cols))
         .time_us;
   };
   EXPECT_GT(time(16384), 1.1 * time(16384 + 1024));
@@ -197,7 +197,9 @@ TEST(Timing, TheLaunchDoesNotHideASmallProblem) {
 }
 
 TEST(Timing, TheCubeBoundsARunInWhichLoadsOnlySeemAsBusy) {
-  EXPECT_EQ(matmul("m=2048 n=2048 k=4096 cores=1 l1_k=512 l1_kb=256 B=fp16:column l2=warm").bound_by(), "cube");
+  EXPECT_EQ(
+      matmul("m=2048 n=2048 k=4096 cores=1 l1_k=512 l1_kb=256 B=fp16:column l2=warm").bound_by(),
+      "cube");
   EXPECT_EQ(matmul("m=16 n=12288 k=8192").bound_by(), "mte2");
 }
 

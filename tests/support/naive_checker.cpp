@@ -93,6 +93,7 @@ class Graph {
     const Core::Place& place = program_[item.core].place;
     Inspector rules(chip_, place.kind, tensors);
     rules.modes = item.step->instruction.modes;
+    rules.ranks = place.ranks;
     rules.has_peers = place.mix == CoreMix::both;
     std::visit([&](const auto& typed) { inspect(typed, rules); }, op);
     for (const Access& access : rules.footprint) {
@@ -151,6 +152,7 @@ class Graph {
   }
 
   static bool signals(const Core::Place& from, CrossMode mode, const Core::Place& to) {
+    if (from.rank != to.rank || mode == CrossMode::rank) return false;
     if (mode == CrossMode::all_cores) return from.kind == to.kind;
     if (mode != CrossMode::vector_pair) return from.kind != to.kind && from.block == to.block;
     const Index blocks_in_pair = from.mix == CoreMix::both ? 1 : kVectorCoresPerCube;
@@ -161,6 +163,9 @@ class Graph {
   // Which of its counters a set raises on a core, if any.
   static std::optional<int> counter_of(const Core::Place& from, const CrossSet& set,
                                        const Core::Place& to) {
+    if (set.mode == CrossMode::rank && to.rank == set.rank && to.kind == from.kind &&
+        to.block == from.block && to.sub_block == from.sub_block)
+      return set.id + 100 * static_cast<int>(from.rank + 1);
     if (!signals(from, set.mode, to)) return std::nullopt;
     if (set.mode != CrossMode::pair) return set.id;
     if (to.kind == CoreKind::cube) return set.id + 16 * from.sub_block;
@@ -173,7 +178,8 @@ class Graph {
     std::map<Counter, Items> waits;
     for (int i = 0; i < count(); ++i) {
       const int core = items_[i].core;
-      if (const auto* wait = items_[i].as<CrossWait>()) waits[{core, wait->id}].push_back(i);
+      if (const auto* wait = items_[i].as<CrossWait>())
+        waits[{core, wait->id + 100 * (wait->rank + 1)}].push_back(i);
       const auto* set = items_[i].as<CrossSet>();
       for (int to = 0; set != nullptr && to < std::ssize(program_); ++to) {
         const auto id = counter_of(program_[core].place, *set, program_[to].place);

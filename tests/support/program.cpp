@@ -15,19 +15,20 @@ bool issue(const Step& step, Machine& machine) {
 auto& stream_of(auto& program, const Core& core) {
   return *std::ranges::find_if(program, [&](const Stream& stream) {
     return stream.place.kind == core.kind() && stream.place.block == core.block() &&
-           stream.place.sub_block == core.sub_block();
+           stream.place.sub_block == core.sub_block() && stream.place.rank == core.rank();
   });
 }
 
 }  // namespace
 
-Program empty_program(Index blocks, CoreMix mix) {
+Program empty_program(Index blocks, CoreMix mix, Index ranks) {
   Program program;
-  for (Index block = 0; block < blocks; ++block) {
+  for (Index i = 0; i < ranks * blocks; ++i) {
+    const Index block = i % blocks;
     const CoreKind first = mix == CoreMix::vector ? CoreKind::vector : CoreKind::cube;
-    program.push_back({{first, mix, block, blocks, 0}});
+    program.push_back({{first, mix, block, blocks, 0, i / blocks, ranks}});
     for (int sub = 0; mix == CoreMix::both && sub < kVectorCoresPerCube; ++sub)
-      program.push_back({{CoreKind::vector, mix, block, blocks, sub}});
+      program.push_back({{CoreKind::vector, mix, block, blocks, sub, i / blocks, ranks}});
   }
   return program;
 }

@@ -22,7 +22,7 @@ struct Stream {
 using Program = std::vector<Stream>;
 
 /// An empty stream for each core of each block.
-Program empty_program(Index blocks, CoreMix mix);
+Program empty_program(Index blocks, CoreMix mix, Index ranks = 1);
 
 /// Adds what a Core issues to a stream. With a `next` machine, it passes everything on as well.
 class Recorder final : public Machine {
