@@ -34,14 +34,15 @@ class Multiplier {
     }
   }
 
- private:
-  static constexpr Index kStages = 2;
-
+  /// The k of one mmad.
   static Index step_for(const Chip& chip, DType dtype, Shape largest) {
     const Index granules = std::min(chip.buffers[L0A] / least_l0a(dtype, largest).second,
                                     chip.buffers[L0B] / least_l0b(dtype, largest).second);
     return std::max<Index>(granules, 1) * cube_granule(dtype);
   }
+
+ private:
+  static constexpr Index kStages = 2;
 
   Index step_;
   Ring<L0A> a_;

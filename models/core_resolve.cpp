@@ -307,6 +307,9 @@ void CoreModule::take_effect(PipeQueue& queue, const Instruction& instruction, c
     unwritten_.check(op, instruction, footprint, site_of(where, queue.pipe, start),
                      target.unwritten_);
   }
+  // Nothing writes a control tensor, so reading it need not wait for the queued arithmetic.
+  if (std::is_same_v<T, ScalarRead> && last.space == GM && launch_->tensors[last.region].is_control)
+    return apply(instruction.op, instruction.modes, datapath());
   queue_effect(instruction, weight, last.kind == Access::Kind::atomic);
   if (launch_->effects && !last.writes())
     launch_->drain_effects();  // The kernel needs the value now.

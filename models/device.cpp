@@ -107,6 +107,7 @@ struct Device::State {
       refuse("'{}' is {} {}, but the kernel needs {} {}", wanted.name, to_string(spec.format),
              to_string(spec.shape), to_string(wanted.spec.format), to_string(wanted.spec.shape));
     }
+    if (const auto& tensor = memory[bound->second.region()].tensor) wanted.check_contents(*tensor);
     return {wanted.name, wanted.role, bound->second.region()};
   }
 
@@ -144,6 +145,7 @@ Device::Bindings Device::allocate(const Plan& plan) {
     if (operand.role == Role::workspace) continue;
     tensors[operand.name] = state_->memory.allocate(operand.name, operand.spec, operand.is_control);
     if (operand.role == Role::input) mark_written(tensors[operand.name]);
+    if (operand.contents) operand.generate(write(tensors[operand.name]));
   }
   return tensors;
 }
@@ -190,7 +192,10 @@ Report Device::launch(Kernel& kernel, const Bindings& bindings, const LaunchOpti
     const TensorSpec& spec = state_->memory[tensor.region()].region.spec;
     given[name] = ArrayInfo{spec.dtype(), spec.shape, spec.format};
   }
-  return launch(kernel, kernel.make_plan(chip(), std::move(given)), bindings, options);
+  const auto copy = [&](const std::string& name, Tensor& into) {
+    read(bindings.at(name)).read({0, into.rows()}, {0, into.cols()}, into.data());
+  };
+  return launch(kernel, kernel.make_plan(chip(), std::move(given), {copy}), bindings, options);
 }
 
 Report Device::launch(const Kernel& kernel, const Plan& plan, const Bindings& bindings,
@@ -205,10 +210,12 @@ Report Device::launch(const Kernel& kernel, const Plan& plan, const Bindings& bi
       continue;
     }
     Global& workspace =
-        state
-            .workspaces[wanted.name + to_string(wanted.spec.format) + to_string(wanted.spec.shape)];
-    if (workspace.region() == 0) workspace = allocate(wanted.name, wanted.spec);
+        state.workspaces[wanted.name + to_string(wanted.spec.format) +
+                         to_string(wanted.spec.shape) + (wanted.is_control ? "table" : "")];
+    if (workspace.region() == 0)
+      workspace = state.memory.allocate(wanted.name, wanted.spec, wanted.is_control);
     state.memory[workspace.region()].forget();
+    if (wanted.contents) wanted.generate(write(workspace));
     operands.push_back({wanted.name, wanted.role, workspace.region()});
   }
   for (const auto& [name, tensor] : bindings) {

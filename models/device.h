@@ -44,7 +44,8 @@ class Device {
   /// The same, for data that kernels only read and may branch on, such as an index. It has its
   /// bytes even when only timing is simulated.
   Global allocate_control(std::string name, TensorSpec spec);
-  /// All of a plan's inputs and outputs. The inputs count as written, and hold zeros.
+  /// All of a plan's inputs and outputs. The inputs count as written, and hold zeros unless the
+  /// plan knows their contents.
   Bindings allocate(const Plan& plan);
   /// Frees every tensor and empties L2, but keeps the chip, which is slow to elaborate.
   void reset();

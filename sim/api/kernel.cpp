@@ -12,11 +12,11 @@ std::vector<KernelInfo>& registry() {
 
 }  // namespace
 
-Plan Kernel::make_plan(const Chip& chip, Plan::Given given) {
+Plan Kernel::make_plan(const Chip& chip, Plan::Given given, InputSource source) {
   const bool on_vectors = mix() == CoreMix::vector;
   const Index available = on_vectors ? chip.vector_cores() : chip.cube_cores;
   cores.default_to(available);
-  Plan result(chip, std::move(given));
+  Plan result(chip, std::move(given), std::move(source));
   const auto check_cores = [&] {
     if (cores <= available) return;
     refuse("cores is {}, but {} has {} {} cores", *cores, chip.name, available,

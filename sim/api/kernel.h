@@ -32,7 +32,7 @@ class Kernel : public Parameters {
   virtual CoreMix mix() const { return mix_; }
 
   /// Checks `cores` against the chip, and calls plan().
-  Plan make_plan(const Chip& chip, Plan::Given given);
+  Plan make_plan(const Chip& chip, Plan::Given given, InputSource source = {});
 
   Param<Index> cores{*this, "cores", kAuto, "cores to launch on (default: all)"};
 

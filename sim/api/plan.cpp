@@ -3,6 +3,13 @@
 namespace cubesim {
 
 const ArrayInfo* Plan::given(std::string_view name) const {
+  const ArrayInfo* array = given_even_if_empty(name);
+  if (array != nullptr && std::ranges::count(array->shape, 0) > 0)
+    refuse("the input '{}' has the shape {}, with an empty axis", name, to_string(array->shape));
+  return array;
+}
+
+const ArrayInfo* Plan::given_even_if_empty(std::string_view name) const {
   const auto found = given_.find(name);
   return found != given_.end() && found->second ? &*found->second : nullptr;
 }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,14 @@ namespace cubesim {
 inline constexpr Index kDefaultInstructionLimit = 50'000'000;
 inline constexpr Index kMaxInstructionLimit = 2'000'000'000;
 
+/// Where a plan gets the contents of the inputs that it has to look into.
+struct InputSource {
+  /// Fills a row-major tensor from the given input of that name.
+  std::function<void(const std::string& name, Tensor&)> read{};
+  /// Of the inputs that are not given.
+  std::uint64_t seed = 1;
+};
+
 /// What a kernel needs for one launch: its tensors, and how many blocks.
 class Plan {
  public:
@@ -27,21 +36,31 @@ class Plan {
     TensorSpec spec;
     Generator generate;
     bool is_control = false;
+    /// Of a known input or a table. `generate` copies them.
+    std::shared_ptr<const Tensor> contents{};
+    /// Refuses a tensor that does not hold them.
+    void check_contents(const Tensor& bound) const;
   };
   struct Tunable {
     std::string name;
     std::vector<std::string> values;
     std::string chosen;  // by default; it is one of the values
   };
+  struct Known {
+    Global tensor;
+    const Tensor& contents;
+  };
   /// The inputs that the user gave, with their dtypes and shapes where those are known.
   using Given = std::map<std::string, std::optional<ArrayInfo>, std::less<>>;
 
-  Plan(const Chip& chip, Given given) : chip_(chip), given_(std::move(given)) {}
+  Plan(const Chip& chip, Given given, InputSource source = {})
+      : chip_(chip), given_(std::move(given)), source_(std::move(source)) {}
 
   const Chip& chip() const { return chip_; }
   bool has_input(std::string_view name) const { return given_.contains(name); }
-  /// The dtype and shape of a given input, or null.
+  /// The dtype and shape of a given input, or null. Refuses a batch of no matrices.
   const ArrayInfo* given(std::string_view name) const;
+  const ArrayInfo* given_even_if_empty(std::string_view name) const;
   /// Defaults parameters to the last axes of a given input: infer_shape("a", {&m, &k}).
   void infer_shape(std::string_view name, std::initializer_list<Param<Index>*> extents) const;
 
@@ -51,6 +70,11 @@ class Plan {
   Global input(std::string name, Format format, Extents shape, Generator generate = {});
   /// An input that the kernel branches on, and that therefore exists in a timing-only run too.
   Global control_input(std::string name, Format format, Extents shape, Generator generate = {});
+  /// A control input whose contents plan() needs, as when they settle the shape of another tensor.
+  Known known_input(const std::string& name, DType dtype, Extents shape,
+                    const Generator& generate = {});
+  /// A control tensor of int32 that plan() has worked out. The device holds it, as a workspace.
+  Global table(const std::string& name, const std::vector<Index>& values);
   Global output(std::string name, Format format, Extents shape);
   /// GM that the kernel uses between its own steps. It starts unwritten.
   Global workspace(std::string name, Format format, Extents shape);
@@ -78,11 +102,13 @@ class Plan {
 
  private:
   Global add(Operand operand);
+  const Tensor& keep_contents(Tensor tensor);  // of the last operand
 
   const Chip& chip_;
   Given given_;
   std::vector<Operand> operands_;
   std::vector<Tunable> tunables_;
+  InputSource source_;
 };
 
 /// For Plan::tune(): `first`, twice that and so on, and the values halfway between, up to `last`.

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <functional>
 #include <numeric>
+#include <span>
 
 #include "cubesim/sim/data/convert.h"
 #include "cubesim/sim/data/copy.h"
@@ -28,7 +29,8 @@ Index TensorSpec::batch() const {
 Index TensorSpec::bytes() const {
   constexpr double kMaxBytes = 0x1p50;
   auto estimate = static_cast<double>(size_of(dtype()));
-  for (const Index extent : shape) {
+  const bool is_empty_batch = shape.size() == 3 && shape[0] == 0;
+  for (const Index extent : std::span(shape).subspan(is_empty_batch ? 1 : 0)) {
     if (extent < 1) refuse("the shape {} has an empty axis", to_string(shape));
     estimate *= static_cast<double>(extent);
   }

@@ -22,7 +22,7 @@ struct TensorSpec {
   Shape matrix() const;
   Index batch() const;
   Layout layout() const { return {format, matrix()}; }
-  /// The stored size. Refuses an empty axis, and a size past 1 PiB.
+  /// The stored size. Refuses a size past 1 PiB, and an empty axis, except as in [0, rows, cols].
   Index bytes() const;
   /// "[1, 5, 7]", for a row that counts through the whole batch.
   std::string index_of(Index row, Index col) const;

@@ -85,11 +85,17 @@ KernelInfo resolve_kernel(const Setting& name_or_file) {
 
 Plan plan_kernel(Kernel& kernel, const Chip& chip, const RunRequest& request) {
   for (const Setting& param : request.params) kernel.set(param);
+  const Files inputs = by_name(request.inputs, "input");
   Plan::Given given;
-  for (const auto& entry : by_name(request.inputs, "input")) {
+  for (const auto& entry : inputs) {
     given[entry.first] = entry.second.blame([&] { return peek_tensor_file(entry.second.value); });
   }
-  return kernel.make_plan(chip, std::move(given));
+  const auto read = [inputs](const std::string& name, Tensor& tensor) {
+    const Setting& file = inputs.at(name);
+    file.blame([&] { read_tensor_file(file.value, tensor); });
+  };
+  return kernel.make_plan(chip, std::move(given),
+                          {read, static_cast<std::uint64_t>(*request.options.seed)});
 }
 
 Device& Runner::device_for(const RunRequest& request) {
