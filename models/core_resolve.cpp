@@ -5,6 +5,7 @@
 
 #include "cubesim/models/core.h"
 #include "cubesim/models/units/cube.h"
+#include "cubesim/models/units/datapath.h"
 #include "cubesim/models/units/fixpipe.h"
 #include "cubesim/models/units/mte.h"
 #include "cubesim/models/units/vector.h"

@@ -55,7 +55,7 @@ void ProductKernel::choose_tile(Plan& plan, const Products& products) {
   l0c_stages.default_to(1);
   l1_k.default_to(1);
   while (tile_misfit(chip) && halve_result(granule)) continue;
-  while (tiles() < cores && halve_result(kWorthACore)) continue;
+  while (2 * tiles() <= cores && halve_result(kWorthACore)) continue;
   l1_k.default_to(std::min(products.depth, kFullRowBytes / size_of(dtype)));
   while (tile_misfit(chip) && halve(l1_k, granule)) continue;
 

@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "cubesim/kernels/sparse/tables.h"
 #include "cubesim/sim/support/output_file.h"
 #include "problem.h"
 #include "support/command.h"
@@ -196,10 +195,26 @@ TEST(SparseMatmul, ATenthOfTheBlocksTakesAQuarterOfTheDenseCyclesAtMost) {
   EXPECT_LE(4 * sparse.cycles, time_kernel("matmul", "910b2", size).cycles);
 }
 
-TEST(SparseKernels, SharesFollowTheWorkAndNotTheCountOfTasks) {
-  const std::array<Index, 8> work_before{0, 9, 10, 11, 12, 18, 22, 27};
-  EXPECT_THAT(sparse::balance(7, 3, [&](Index task) { return work_before[task]; }),
-              ::testing::ElementsAre(0, 1, 5, 7));
+// With equal counts of tasks, the first of two cores would have all the blocks.
+TEST(SparseKernels, CoresShareTheBlocksOfALopsidedMask) {
+  for (const auto& [kernel, params] :
+       {std::pair{"sparse_matmul", "m=128 l1_m=128 transpose_b=true"},
+        {"sparse_softmax", "stages=2"}}) {
+    std::vector<Cycles> cycles;
+    for (const char* cores : {" cores=1", " cores=2"}) {
+      Device device(load_chip("950"), {.timing_only = true});
+      const auto subject = kernel_with(kernel, params + std::string(cores));
+      const auto two_full_rows = [](const std::string& /*name*/, Tensor& mask) {
+        std::fill_n(mask.data(), 2 * mask.cols(), std::byte{1});
+      };
+      const Plan plan = subject->make_plan(device.chip(), {{"mask", ArrayInfo{DType::u8, {8, 64}}}},
+                                           {two_full_rows});
+      const Report report = device.launch(*subject, plan, device.allocate(plan));
+      ASSERT_EQ(faults(report), "");
+      cycles.push_back(report.cycles);
+    }
+    EXPECT_LT(3 * cycles[1], 2 * cycles[0]) << kernel;
+  }
 }
 
 TEST(SparseKernels, RefusalsNameTheValue) {
