@@ -3,6 +3,7 @@
 #include "cubesim/models/kernel_call.h"
 #include "cubesim/models/memory/global_memory.h"
 #include "cubesim/models/simulation.h"
+#include "cubesim/models/staging.h"
 #include "cubesim/models/system.h"
 #include "cubesim/sim/support/parallel.h"
 #include "cubesim/sim/support/text.h"
@@ -216,7 +217,7 @@ Report Device::launch(const Kernel& kernel, const Plan& plan, const Bindings& bi
       workspace = state.memory.allocate(wanted.name, wanted.spec, wanted.is_control);
     state.memory[workspace.region()].forget();
     if (wanted.contents) wanted.generate(write(workspace));
-    operands.push_back({wanted.name, wanted.role, workspace.region()});
+    operands.push_back({wanted.name, plan.role_on_chip(wanted), workspace.region()});
   }
   for (const auto& [name, tensor] : bindings) {
     if (std::ranges::find(names, name) == names.end())
@@ -230,11 +231,15 @@ Report Device::launch(const Kernel& kernel, const Plan& plan, const Bindings& bi
              output.name);
     }
   }
+  std::vector<Index> regions(operands.size());
+  std::ranges::transform(operands, regions.begin(), &State::Operand::region);
   state.operands = std::move(operands);
+  model::convert_staged(plan, Role::input, state.memory, regions);
 
   Report report = state.launch(
       {plan.blocks, kernel.mix(), kernel.cores, plan.ranks}, [&](Core& core) { kernel.run(core); },
       options, plan.instruction_limit);
+  if (report.finished) model::convert_staged(plan, Role::output, state.memory, regions);
   report.params = kernel.values();
   report.tile_text = plan.tile_text;
   for (const Plan::Operand& operand : plan.operands()) {

@@ -55,6 +55,23 @@ Global Plan::workspace(std::string name, Format format, Extents shape) {
   return add({std::move(name), GmRegion::Role::workspace, {format, std::move(shape)}, {}});
 }
 
+Global Plan::stage(const Global& original, std::string name, TensorSpec spec, Conversion convert) {
+  const auto index = static_cast<std::size_t>(original.region() - 1);
+  if (index >= operands_.size() || operands_[index].role == GmRegion::Role::workspace ||
+      operands_[index].is_control)
+    refuse("'{}' must stand in for a plain input or an output of this plan", name);
+  const Global copy = workspace(std::move(name), spec.format, std::move(spec.shape));
+  stagings_.push_back({index, operands_.size() - 1, std::move(convert)});
+  return copy;
+}
+
+GmRegion::Role Plan::role_on_chip(const Operand& operand) const {
+  for (const Staging& staging : stagings_) {
+    if (operands_[staging.copy].name == operand.name) return operands_[staging.original].role;
+  }
+  return operand.role;
+}
+
 void Plan::tune(const Parameter& parameter, const std::vector<ParamValue>& values) {
   const std::optional<ParamValue> chosen = parameter.report();
   if (!chosen) refuse("'{}' is offered for tuning before it has a value", parameter.name());

@@ -41,6 +41,13 @@ class Plan {
     /// Refuses a tensor that does not hold them.
     void check_contents(const Tensor& bound) const;
   };
+  /// Fills all of `to`, padding included.
+  using Conversion = std::function<void(Tensor& to, const Tensor& from)>;
+  struct Staging {
+    std::size_t original;  // among the operands
+    std::size_t copy;
+    Conversion convert;
+  };
   struct Tunable {
     std::string name;
     std::vector<std::string> values;
@@ -78,7 +85,13 @@ class Plan {
   Global output(std::string name, Format format, Extents shape);
   /// GM that the kernel uses between its own steps. It starts unwritten.
   Global workspace(std::string name, Format format, Extents shape);
+  /// A workspace that stands in for an input or output, in a layout of the kernel's own. The host
+  /// converts an input into it before the launch, and it into an output afterwards, untimed.
+  Global stage(const Global& original, std::string name, TensorSpec spec, Conversion convert);
   const std::vector<Operand>& operands() const { return operands_; }
+  const std::vector<Staging>& stagings() const { return stagings_; }
+  /// What the cores may do with one of the operands. A staged copy has the role of its original.
+  GmRegion::Role role_on_chip(const Operand& operand) const;
 
   /// Offers `cubesim tune` these values of a parameter, in an order in which neighbours are alike.
   /// Call it once the parameter has its value. Combinations that plan() refuses are skipped.
@@ -109,6 +122,7 @@ class Plan {
   std::vector<Operand> operands_;
   std::vector<Tunable> tunables_;
   InputSource source_;
+  std::vector<Staging> stagings_;
 };
 
 /// For Plan::tune(): `first`, twice that and so on, and the values halfway between, up to `last`.
