@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "cubesim/sim/data/dist_tile.h"
+#include "cubesim/sim/data/tile_shape.h"
 #include "cubesim/sim/trace/analysis.h"
 #include "kernels/problem.h"
 #include "support/command.h"
@@ -215,6 +215,28 @@ TEST(DistTile, FollowsItsRules) {
   EXPECT_FALSE(tile.valid());
   EXPECT_FALSE(DistTile{}.valid());
   EXPECT_FALSE((DistTile::Triple{4, 0, 0}.valid()));
+}
+
+TEST(TileShape, JoinsItsTilesAndForgetsThemAll) {
+  const TileShape unset;
+  EXPECT_FALSE(unset.vec.valid() || unset.cube.valid() || unset.conv.valid() || unset.dist.valid());
+  EXPECT_THAT(
+      to_string(unset),
+      ::testing::MatchesRegex(
+          R"(VecTile: \{\}; CubeTile: .*; ConvTile: .*false\};DistTile: .*rankId: 32767\}; )"));
+  TileShape shape{{{1, 8}},
+                  {{64, 128}, {64, 256, 0}, {128, 128}, true},
+                  {.l1 = {.h_in = 4}},
+                  {.rank_id = 0},
+                  {100, 200}};
+  EXPECT_FALSE(shape.matrix_extents());
+  shape.matrix_size.push_back(300);
+  EXPECT_EQ(shape.matrix_extents(), (std::array<Index, 3>{100, 200, 300}));
+  EXPECT_THAT(to_string(shape),
+              AllOf(HasSubstr("{1, 8}; CubeTile"), ::testing::Not(HasSubstr("300"))));
+  shape.reset();
+  EXPECT_EQ(to_string(shape), to_string(unset));
+  EXPECT_TRUE(shape.matrix_size.empty());
 }
 
 }  // namespace

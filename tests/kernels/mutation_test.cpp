@@ -56,6 +56,12 @@ std::vector<Subject> subjects() {
     for (const std::string kernel : {"all_reduce", "all_gather", "reduce_scatter", "all_to_all"})
       add(kernel, "two_ranks", "ranks=2 rows=8 cols=20 tile_rows=1");
     add("matmul_all_reduce", "two_ranks", "ranks=2 m=32 n=16 k=16 l1_m=16 l0_m=16");
+    add("conv2d", "pieces",
+        "in_channels=32 out_channels=32 height=3 width=5 filter=2 bias=true wrap=true l0_w=16 "
+        "l0_n=16 l1_cin=16 l0_k=32 unit_flag=false");
+    add("conv2d", "patches",
+        "in_channels=8 out_channels=16 height=2 width=48 filter=1 l1_h=2 l1_w=32 l0_h=2 l0_w=16 "
+        "l1_stages=1 l0_stages=1");
     add("copy", "ub", "rows=5 cols=40 tile=48");
     if (chip == "910b2") add("copy", "l1", "rows=5 cols=32 tile=32 path=l1");
     add("elementwise", "bf16", "n=200 tile=48 dtype=bf16");
@@ -77,6 +83,14 @@ std::vector<Subject> subjects() {
     add("attention", "pieces", cut);
     add("attention", "queued_ring", cut + " slots=2 preload=3 queue=true");
     add("softmax", "by_blocks", "rows=16 cols=128 tile=1024");
+    const std::string blocks = "block_rows=16 block_cols=16 ";
+    add("sparse_matmul", "empty_column", blocks + "m=16 k=32 n=48 density=0.34 l1_stages=2");
+    add("sampled_matmul", "plain", blocks + "m=32 n=32 k=32 l1_k=16 l1_stages=2 density=0.75");
+    add("sampled_matmul", "triangle", blocks + "m=48 n=48 k=16 density=1 triangle=zero_lower");
+    const std::string rows = "rows=4 cols=48 block_rows=2 block_cols=16 density=1 triangle=";
+    add("sparse_softmax", "short_rows", rows + "zero_lower");
+    add("sparse_softmax", "long_rows",
+        "rows=2 cols=48 block_rows=2 block_cols=16 density=1 tile=32");
     if (chip != "950") continue;
     add("fixpipe_insert", "whole", "m=2 n=300 k=16 insert_row=1 quant=vector C=int8:row");
     add("fixpipe_insert", "split", "m=2 n=300 k=16 split=m");
@@ -158,7 +172,8 @@ TEST_P(Mutants, AreReportedOrRedundant) {
   Device::Bindings bindings;
   std::vector<GmRegion> tensors(1);
   for (const Plan::Operand& operand : plan.operands()) {
-    tensors.push_back({operand.name, operand.spec, operand.role, 0, operand.spec.bytes()});
+    const GmRegion::Role role = operand.is_control ? GmRegion::Role::input : operand.role;
+    tensors.push_back({operand.name, operand.spec, role, 0, operand.spec.bytes()});
     if (operand.role == GmRegion::Role::workspace) continue;
     bindings[operand.name] = device.allocate(operand.name, operand.spec);
     if (operand.role == GmRegion::Role::input) device.mark_written(bindings[operand.name]);

@@ -57,7 +57,10 @@ void record(Program& program, Core& core, const std::function<void(Core&)>& body
 }
 
 void replay(const Program& program, Core& core) {
-  for (const Step& step : stream_of(program, core).steps) {
+  std::uint64_t unused = 0;
+  for (Step step : stream_of(program, core).steps) {
+    // The variable that a recorded read went to is gone.
+    if (auto* read = std::get_if<ScalarRead>(&step.instruction.op)) read->bits = &unused;
     if (!issue(step, core.machine())) throw Stopped{};
   }
 }

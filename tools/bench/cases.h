@@ -45,6 +45,14 @@ inline constexpr auto kCases = std::to_array<Case>({
      "--threads 1",
      k2048},
     {"matmul_gelu_2048", "matmul_gelu --m 2048 --n 2048 --k 2048 --no-verify --threads 1", k2048},
+    {"conv2d",
+     "conv2d --batch 8 --in-channels 128 --out-channels 256 --height 64 --width 64 --padding 1 "
+     "--no-verify --threads 1",
+     {32768, 256, 1152}},
+    {"sparse_matmul_4096",
+     "sparse_matmul --m 4096 --n 4096 --k 4096 --density 0.125 --no-verify --threads 1", k2048},
+    {"sampled_matmul_4096",
+     "sampled_matmul --m 4096 --n 4096 --k 4096 --density 0.125 --no-verify --threads 1", k2048},
 
     // Against a plain loop over as many floats.
     {"add_16M",
@@ -63,6 +71,12 @@ inline constexpr auto kCases = std::to_array<Case>({
      "trace summary t.json.gz of attention --heads 32 --seq-q 2048 --seq-kv 2048", k1024},
     {"critical_path_6144", "trace critical-path t.json --json of matmul --m 6144 --n 6144 --k 6144",
      k1024},
+    {"matmul_all_reduce_1_chip",
+     "matmul_all_reduce --ranks 1 --m 4096 --n 4096 --k 2048 --timing-only", k1024},
+    {"matmul_all_reduce_8_chips",
+     "matmul_all_reduce --ranks 8 --m 4096 --n 4096 --k 2048 --timing-only", k1024},
+    {"all_reduce_1_chip", "all_reduce --ranks 1 --rows 8192 --cols 4096 --timing-only", k1024},
+    {"all_reduce_8_chips", "all_reduce --ranks 8 --rows 8192 --cols 4096 --timing-only", k1024},
     {"small_tiles_512",
      "matmul --m 512 --n 512 --k 512 --l1-m 16 --l1-n 16 --l1-k 16 --l0-m 16 --l0-n 16 --l0-k 16 "
      "--cores 1 --timing-only",

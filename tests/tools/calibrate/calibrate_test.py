@@ -10,6 +10,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 CUBESIM = os.environ["CUBESIM_COMMAND"]
+# Those that are not matmuls, copies on one chip or elementwise kernels.
+OTHER_SETS = "fa-square fa-dsl conv-a3 hccl-a2 hccl-a3 p2p-a2 p2p-a3 tget gemm-ar".split()
 sys.path.insert(0, str(ROOT / "tools" / "calibrate"))
 
 from report import sets_table  # noqa: E402
@@ -47,7 +49,7 @@ class Calibrate(unittest.TestCase):
         self.assertTrue(table in manual, f"docs/accuracy.md should now say:\n{table}")
         self.assertIn("simulated (µs)", (self.folder / "plot.svg").read_text())
 
-        fitted = [each for each in results["sets"] if not each["name"].startswith("fa-")]
+        fitted = [each for each in results["sets"] if each["name"] not in OTHER_SETS]
         self.assertLessEqual(sum(each["mean_error"] for each in fitted) / len(fitted), 0.04)
         self.assertLessEqual(results["all"]["ratio_error"], 0.08)
         self.assertLessEqual(results["all"]["hit_error"], 0.10)
