@@ -28,6 +28,7 @@ struct Job {
   bool unit_flag = false;
   bool preload = false;
   bool shuffle_k = false;
+  bool balanced_tail = false;  // the last two L1 tiles along m, n and k share what is left
 };
 
 /// One core's part of it.

@@ -29,7 +29,8 @@ class Matmul : public ProductKernel {
             .split_k = split_k,
             .unit_flag = unit_flag,
             .preload = preload,
-            .shuffle_k = shuffle_k};
+            .shuffle_k = shuffle_k,
+            .balanced_tail = *tail == Tail::balanced};
     job_.tile.split_k = split_k > 1;
     job_.tile.check(operands, chip_->cube_buffers(), job_.stages);
     declare_tensors(plan);
@@ -50,6 +51,8 @@ class Matmul : public ProductKernel {
   virtual bool is_distributed() const { return false; }
 
  private:
+  enum class Tail { short_last, balanced };
+
   void infer_problem(const Plan& plan) {
     for (const ArrayInfo* array : {plan.given("b"), plan.given("a")}) {
       if (array != nullptr && array->shape.size() > 2 && !is_distributed())
@@ -73,12 +76,22 @@ class Matmul : public ProductKernel {
     }
   }
 
+  // A padding layout's block is the operand's L1 tile, unless it names its own.
+  Format stored(const Param<Format>& operand) const {
+    Format format = operand;
+    if (!is_padding(format.layout) || format.block != Shape{}) return format;
+    format.block = &operand == &A   ? Shape{tiles.l1_m, tiles.l1_k}
+                   : &operand == &B ? Shape{tiles.l1_kb, tiles.l1_n}
+                                    : Shape{tiles.l1_m, tiles.l1_n};
+    return format;
+  }
+
+  // The format, with a block only if a tile can reach from one block into the next.
+  Format straddled(const Param<Format>& operand) const {
+    return *tail == Tail::balanced ? stored(operand) : *operand;
+  }
+
   void declare_tensors(Plan& plan) {
-    // A padding layout's block is the operand's L1 tile, unless it names its own.
-    const auto blocked = [](Format format, Shape tile) {
-      if (is_padding(format.layout) && format.block == Shape{}) format.block = tile;
-      return format;
-    };
     const auto rank_of = [&](std::string_view input) {
       return plan.given(input) != nullptr ? plan.given(input)->shape.size() : 0;
     };
@@ -87,10 +100,9 @@ class Matmul : public ProductKernel {
     const auto shape = [&](Index rows, Index cols, bool has_batch) {
       return has_batch ? Extents{batch * plan.ranks, rows, cols} : Extents{rows, cols};
     };
-    job_.a = plan.input("a", blocked(A, {tiles.l1_m, tiles.l1_k}), shape(m, k, batched));
-    job_.b = plan.input("b", blocked(B, {tiles.l1_kb, tiles.l1_n}),
-                        shape(k, n, batched && !job_.shares_b));
-    job_.c = plan.output("c", blocked(C, {tiles.l1_m, tiles.l1_n}), shape(m, n, batched));
+    job_.a = plan.input("a", stored(A), shape(m, k, batched));
+    job_.b = plan.input("b", stored(B), shape(k, n, batched && !job_.shares_b));
+    job_.c = plan.output("c", stored(C), shape(m, n, batched));
     if (bias) job_.bias = plan.input("bias", {bias_dtype(plan)}, {n});
     declare_scales(plan);
   }
@@ -131,8 +143,8 @@ class Matmul : public ProductKernel {
 
   // The unit flag hands over whole fractals of L0C, so each must leave in one store.
   bool blocks_cut_sum_fractals() const {
-    return C->block != Shape{} &&
-           (C->block.rows % kFractalRows != 0 || tiles.l0_m % kFractalRows != 0);
+    const Shape block = straddled(C).block;
+    return block != Shape{} && (block.rows % kFractalRows != 0 || tiles.l0_m % kFractalRows != 0);
   }
 
   // Limits of this kernel's schedule, beyond the rules of the cube tile.
@@ -145,24 +157,24 @@ class Matmul : public ProductKernel {
     if (std::max({*tiles.l0_m, *tiles.l0_n, *tiles.l0_k}) > Mmad::kMaxExtent)
       refuse("an mmad takes extents up to {}", Mmad::kMaxExtent);
     // A block of a padding layout must not cut what one instruction moves as a unit.
-    const auto check_block = [](const Param<Format>& operand, std::string_view what, Index extent,
-                                Index multiple) {
-      if (operand->block == Shape{} || extent % multiple == 0) return;
-      refuse("{} is {}, so {} = {} must be a multiple of {}", operand.name(), to_string(*operand),
-             what, extent, multiple);
+    const auto check_block = [&](const Param<Format>& operand, std::string_view what, Index extent,
+                                 Index multiple) {
+      if (straddled(operand).block == Shape{} || extent % multiple == 0) return;
+      refuse("{} is {}, so {} = {} must be a multiple of {}", operand.name(),
+             to_string(straddled(operand)), what, extent, multiple);
     };
     for (const Param<Format>* operand : {&A, &B}) {
-      const Format& format = *operand;
+      const Format format = straddled(*operand);
       const bool by_columns = is_column_major(format.layout);
       check_block(*operand, by_columns ? "its block's rows" : "its block's columns",
                   by_columns ? format.block.rows : format.block.cols, c0(format.dtype));
     }
     if (!is_column_major(A->layout)) check_block(A, "l1_k", tiles.l1_k, c0(A->dtype));
     if (is_column_major(B->layout)) check_block(B, "l1_kb", tiles.l1_kb, c0(B->dtype));
-    check_block(C, "its block's columns", C->block.cols, kFractalRows);
+    check_block(C, "its block's columns", straddled(C).block.cols, kFractalRows);
     if (unit_flag && blocks_cut_sum_fractals()) {
       refuse("C is {}, so unit_flag needs its {} rows and l0_m = {} to be multiples of {}",
-             to_string(*C), C->block.rows, *tiles.l0_m, kFractalRows);
+             to_string(straddled(C)), straddled(C).block.rows, *tiles.l0_m, kFractalRows);
     }
     // Each stage of A and of B takes a flag between two pipes, and the bias takes one more.
     if (bias && 2 * std::max(*tiles.l1_stages, *tiles.l0_stages) >= kFlagIds) {
@@ -182,6 +194,12 @@ class Matmul : public ProductKernel {
   Param<bool> shuffle_k{*this, "shuffle_k", false, "start each core at its own k step"};
   Param<TileOrder> order{*this, "order", kAuto,
                          "linear, swizzle:OFFSET:DIRECTION or grid:RxC (default: swizzle by 3)"};
+  Choice<Tail> tail{
+      *this,
+      "tail",
+      Tail::short_last,
+      {"short", "balanced"},
+      "a remainder of m, n or k is one short tile, or is shared with the tile before it"};
   Param<Index> split_k{*this, "split_k", 1, "slices of k, added up in GM with atomics", {1, 65536}};
 };
 

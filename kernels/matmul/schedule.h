@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cubesim/kernels/matmul/job.h"
+#include "cubesim/sim/data/balanced_cuts.h"
 
 namespace cubesim::matmul {
 
@@ -58,8 +59,8 @@ class KWalk {
   Span next();
 
  private:
-  Span whole_;
-  Index panel_ = 1;
+  BalancedCuts panels_{{0, 1}, 1, 1};
+  Index next_panel_ = 0;
   Index step_ = 1;
   Index at_ = 0;
   Index panel_end_ = 0;

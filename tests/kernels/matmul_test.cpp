@@ -84,13 +84,14 @@ class Dice : public SeededDice {
 
 TEST(Matmul, RandomProblemsVerifyAndTakeTheSameCyclesWithoutData) {
   Dice dice;
-  for (int round = 0; round < 300; ++round) {
+  for (int round = 0; round < 450; ++round) {
     const std::string chip = round % 2 == 0 ? "910b2" : "950";
     const std::string dtype = dice.any_of(kOperandTypes);
     std::string params = dice.operands(dtype, 300);
     params += dice.tiles();
     params += dice.schedule();
     params += dice.output(dtype, chip == "950");
+    if (round >= 300) params += "tail=balanced ";
     if (dtype == "fp32" && dice.one_in(2)) params += "hf32=1";
     SCOPED_TRACE(fmt::format("{} {}", chip, params));
     Report report;
@@ -100,6 +101,29 @@ TEST(Matmul, RandomProblemsVerifyAndTakeTheSameCyclesWithoutData) {
     EXPECT_EQ(report.verified, true);
     EXPECT_EQ(time_kernel("matmul", chip, params).cycles, report.cycles);
   }
+}
+
+// 144 by 128 in units of 16 is 80 and 64, and so is 144 by 80 with a short tail.
+TEST(Matmul, ABalancedTailRunsLikeTheTilesThatItCuts) {
+  for (const std::string axis :
+       {"m=144 n=64 k=64 l1_m=", "m=64 n=144 k=64 l1_n=", "m=64 n=64 k=144 l0_k=16 l1_k="}) {
+    const auto cycles = [&](const char* rest) {
+      return time_kernel("matmul", "910b2", "cores=2 " + axis + rest).cycles;
+    };
+    EXPECT_EQ(cycles("128 tail=balanced"), cycles("80")) << axis;
+    EXPECT_NE(cycles("128 tail=balanced"), cycles("128")) << axis;
+  }
+}
+
+TEST(Matmul, ABalancedTailTakesTilesThatAreNotWholeFractals) {
+  const std::string problem = "tail=balanced m=101 n=75 k=93 l1_m=24 l1_n=32 l1_k=40 ";
+  for (const char* chip : {"910b2", "950"}) {
+    for (const char* more : {"shuffle_k=1", "C=fp16:padding_row_major", "C=fp32:row split_k=2"})
+      EXPECT_EQ(faults(Product(chip, problem + more).run()), "") << chip << ' ' << more;
+    EXPECT_EQ(faults(Problem("matmul_gelu", chip, problem).run()), "") << chip;
+  }
+  EXPECT_THAT([&] { time_kernel("matmul", "910b2", problem + "A=fp16:padding_row_major"); },
+              Refuses("24x40", "multiple of 16"));
 }
 
 TEST(Matmul, EveryPairOfLayoutsMatchesThreeLoops) {

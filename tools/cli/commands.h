@@ -12,6 +12,7 @@ int run_command(const Arguments& arguments);
 int sweep_command(const Arguments& arguments);
 int tune_command(const Arguments& arguments);
 int trace_command(const Arguments& arguments);
+int convert_command(const Arguments& arguments);
 int new_command(const Arguments& arguments);
 int list_command(const Arguments& arguments);
 

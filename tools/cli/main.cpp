@@ -31,6 +31,8 @@ constexpr std::array kCommands{
             "find a kernel's fastest tiling for one problem", tune_command},
     Command{"trace", "summary|stalls|critical-path|diff|view FILE [OPTION]...",
             "explain where a traced run's time went", trace_command},
+    Command{"convert", "IN OUT [OPTION]...",
+            "reorder a matrix between layouts and packed formats, on the host", convert_command},
     Command{"new", "NAME", "write NAME.cpp, a working kernel to start from", new_command},
     Command{"list", "[kernels|chips]", "show the stock kernels and chips", list_command},
 };
