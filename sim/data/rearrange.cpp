@@ -11,7 +11,7 @@ namespace cubesim {
 namespace {
 
 constexpr Index kLineBytes = 64;
-constexpr Index kStageBytes = 128 << 10;  // Two stages stay in the host's L2 cache.
+constexpr Index kStageBytes = 256 << 10;  // gives the memory runs of 512 B or more, both ways
 constexpr Index kMaxStreams = 16;         // rows that the host's prefetcher follows at once
 
 // `bytes` is a constant for the usual cells, which makes each copy a move or two.
@@ -109,10 +109,6 @@ void write_block(std::byte* dst, const Layout& layout, Span rows, Span cols, con
     const std::byte* from = stage.data + at.rows * stage.pitch + at.cols * size;
     if (cells.cols == 1)
       return stream_rows(to, layout.rows.inner * size, from, stage.pitch, cells.rows, width * size);
-    if (cells.rows <= kMaxStreams) {
-      return transpose_directly(to, layout.cols.outer * size, from, stage.pitch, cells,
-                                width * size);
-    }
     // The cells are put in order in the cache, so that whole lines go to memory.
     thread_local Scratch room;
     const Stage ordered(room, cells.transposed(), width * size);

@@ -20,12 +20,14 @@ TEST(Pack, RandomCasesMatchTheHostAndTakeTheSameCyclesWithoutData) {
     const auto format = dice.one_in(2) ? PackFormat::k4m4 : PackFormat::kn4;
     const Index vector_len = 4 * dice.pick(1, 4);
     const bool unpack = dice.one_in(2);
-    std::string tiling = "none";
-    for (Index step = 0, steps = dice.pick(0, 3); step < steps; ++step) {
-      tiling = fmt::format("{}{}:", step == 0 ? "" : tiling + ",", dice.pick(0, 1));
+    std::string tiling;
+    for (Index steps = dice.pick(0, 3); steps > 0; --steps) {
+      tiling += dice.one_in(2) ? "0:" : "1:";
       tiling += std::to_string(dice.pick(largest / 60, largest / 2));
       if (dice.one_in(2)) tiling += ":reverse";
+      if (steps > 1) tiling += ',';
     }
+    if (tiling.empty()) tiling = "none";
     std::string params = fmt::format(
         "dtype={} rows={} cols={} format={} vector_len={} tiling={} unpack={}", dtype, shape.rows,
         shape.cols, pack_format_names()[static_cast<int>(format)], vector_len, tiling, unpack);
