@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "cubesim/sim/data/copy.h"
 #include "cubesim/sim/support/pages.h"
@@ -51,6 +52,29 @@ void transpose_directly(std::byte* dst, Index dst_pitch, const std::byte* src, I
     case 48: return by_copies(std::integral_constant<Index, 48>{});
     case 64: return by_copies(std::integral_constant<Index, 64>{});
     default: return by_copies(cell_bytes);
+  }
+}
+
+// stream_rows() passes the caches only with whole lines. So rows that start at the same place in a
+// line go together, and their ragged ends apart.
+void write_rows(std::byte* dst, Index dst_pitch, const std::byte* src, Index src_pitch, Index rows,
+                Index bytes) {
+  constexpr Index kMaxPeriod = 16;  // Each group ends with a fence, which a few rows do not repay.
+  const Index period = kLineBytes / std::gcd(dst_pitch, kLineBytes);
+  if (bytes < 4 * kLineBytes || period > kMaxPeriod)
+    return stream_rows(dst, dst_pitch, src, src_pitch, rows, bytes);
+  for (Index first = 0; first < std::min(period, rows); ++first) {
+    std::byte* to = dst + first * dst_pitch;
+    const auto write = [&](auto copy, Index begin, Index end) {
+      if (begin == end) return;
+      copy(to + begin, period * dst_pitch, src + first * src_pitch + begin, period * src_pitch,
+           ceil_div(rows - first, period), end - begin);
+    };
+    const Index head = -reinterpret_cast<Index>(to) & (kLineBytes - 1);
+    const Index tail = bytes - (bytes - head) % kLineBytes;
+    write(copy_rows, 0, head);
+    write(copy_rows, tail, bytes);
+    write(stream_rows, head, tail);
   }
 }
 
@@ -108,13 +132,13 @@ void write_block(std::byte* dst, const Layout& layout, Span rows, Span cols, con
     std::byte* to = dst + offset * size;
     const std::byte* from = stage.data + at.rows * stage.pitch + at.cols * size;
     if (cells.cols == 1)
-      return stream_rows(to, layout.rows.inner * size, from, stage.pitch, cells.rows, width * size);
+      return write_rows(to, layout.rows.inner * size, from, stage.pitch, cells.rows, width * size);
     // The cells are put in order in the cache, so that whole lines go to memory.
     thread_local Scratch room;
     const Stage ordered(room, cells.transposed(), width * size);
     transpose_directly(ordered.data, ordered.pitch, from, stage.pitch, cells, width * size);
-    stream_rows(to, layout.cols.outer * size, ordered.data, ordered.pitch, cells.cols,
-                cells.rows * width * size);
+    write_rows(to, layout.cols.outer * size, ordered.data, ordered.pitch, cells.cols,
+               cells.rows * width * size);
   });
 }
 
@@ -133,8 +157,8 @@ void transpose_cells(std::byte* dst, Index dst_pitch, const std::byte* src, Inde
                 src_pitch, rows.size, cols.size * cell_bytes);
       transpose_directly(turned.data, turned.pitch, read.data, read.pitch, {rows.size, cols.size},
                          cell_bytes);
-      stream_rows(dst + cols.begin * dst_pitch + rows.begin * cell_bytes, dst_pitch, turned.data,
-                  turned.pitch, cols.size, rows.size * cell_bytes);
+      write_rows(dst + cols.begin * dst_pitch + rows.begin * cell_bytes, dst_pitch, turned.data,
+                 turned.pitch, cols.size, rows.size * cell_bytes);
     }
   }
 }
