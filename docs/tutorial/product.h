@@ -29,8 +29,8 @@ struct Product : Kernel {
 
   void plan(Plan& plan) override {
     cores.default_to(1);
-    a = plan.input("a", {DType::fp16}, {m, k});
-    b = plan.input("b", {DType::fp16}, {k, n});
+    a = plan.input("a", {DType::fp16, LayoutKind::zN}, {m, k});
+    b = plan.input("b", {DType::fp16, LayoutKind::zN}, {k, n});
     c = plan.output("c", {DType::fp16}, {m, n});
     tiles.clear();
     for (const Span rows : Cuts(m, kTileM)) {

@@ -18,8 +18,8 @@ struct Job {
   bool relu = false;
   bool hf32 = false;
   std::optional<ChannelPlan> to_vectors{};  // takes the sums there, and not to C
-  std::optional<RankReducer::Room>
-      reduction{};  // they add up the ranks; without it they apply the GELU
+  // With it the vector cores add up the ranks; without it they apply the GELU.
+  std::optional<RankReducer::Room> reduction{};
 
   CubeTile tile;
   CubeStages stages;

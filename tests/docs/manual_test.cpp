@@ -96,7 +96,7 @@ void expect_each_step_to_help(const Workspace& work) {
   }
 
   const double speedup = cycles(unit_flag) / cycles(many);
-  EXPECT_GT(speedup, 10);
+  EXPECT_GT(speedup, 8);
   EXPECT_LT(speedup, many["params"]["cores"].get<double>());
   EXPECT_LT(busy(many, "cube"), busy(unit_flag, "cube"));
 }

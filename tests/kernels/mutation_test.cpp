@@ -41,6 +41,7 @@ std::vector<Subject> subjects() {
            "cores=2 m=48 n=16 k=64 l1_m=16 l1_n=16 l1_k=32 l0_m=16 l0_n=16 l0_k=16 C=fp32:row "
            "split_k=2",
            true);
+    matmul("balanced", "cores=1 m=80 n=16 k=80 l1_m=64 l1_k=64 l0_k=32 tail=balanced", true);
     matmul("odd_int8",
            "cores=1 m=48 n=48 k=128 l1_m=64 l1_n=64 l1_k=64 l0_m=64 l0_n=64 l0_k=64 A=int8:column "
            "B=int8:row",
@@ -62,6 +63,8 @@ std::vector<Subject> subjects() {
     add("conv2d", "patches",
         "in_channels=8 out_channels=16 height=2 width=48 filter=1 l1_h=2 l1_w=32 l0_h=2 l0_w=16 "
         "l1_stages=1 l0_stages=1");
+    add("pack", "k4m4", "rows=13 cols=11 dtype=int8 tiling=0:8:reverse");
+    add("pack", "kn4_unpack", "rows=40 cols=37 dtype=fp32 format=kn4 unpack=true tile=512");
     add("copy", "ub", "rows=5 cols=40 tile=48");
     if (chip == "910b2") add("copy", "l1", "rows=5 cols=32 tile=32 path=l1");
     add("elementwise", "bf16", "n=200 tile=48 dtype=bf16");

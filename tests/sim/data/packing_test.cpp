@@ -228,7 +228,7 @@ TEST(Packing, GoldenCasesMatchOnTheHostInTheCommandAndInTheKernel) {
   }
 }
 
-class Convert : public ::testing::Test {
+class ConvertCommand : public ::testing::Test {
  protected:
   Convert() { work.write("x.npy", format_npy_header({DType::int32, {19, 21}, false}) + matrix); }
   void convert(const std::string& arguments) const {
@@ -240,7 +240,7 @@ class Convert : public ::testing::Test {
   std::string matrix = counting_int32(Index{19} * 21);
 };
 
-TEST_F(Convert, GoesThroughEachLayoutAndBackInBothKindsOfFile) {
+TEST_F(ConvertCommand, GoesThroughEachLayoutAndBackInBothKindsOfFile) {
   convert("x.npy packed.bin --to kn4 --tiling 0:8");
   for (const std::string layout : kLayouts) {
     SCOPED_TRACE(layout);
@@ -260,7 +260,7 @@ TEST_F(Convert, GoesThroughEachLayoutAndBackInBothKindsOfFile) {
   }
 }
 
-TEST_F(Convert, ReadsFortranOrderAndBatches) {
+TEST_F(ConvertCommand, ReadsFortranOrderAndBatches) {
   const std::string counted = counting_int32(8);
   const auto elements = [&](const Indices& values) {
     std::string bytes;
@@ -277,7 +277,7 @@ TEST_F(Convert, ReadsFortranOrderAndBatches) {
   EXPECT_EQ(work.read("z.bin"), elements({0, 4, 2, 6, 1, 5, 3, 7}));
 }
 
-TEST_F(Convert, RefusesByNameAndWritesNothing) {
+TEST_F(ConvertCommand, RefusesByNameAndWritesNothing) {
   work.write("x.bin", matrix);
   const std::string before = work.read("x.npy");
   for (const auto& [arguments, reason] : std::vector<std::pair<std::string, std::string>>{
