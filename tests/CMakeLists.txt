@@ -17,16 +17,17 @@ add_dependencies(cubesim_tests cubesim_cli)
 include(GoogleTest)
 gtest_discover_tests(cubesim_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
-# Debian's own Python is the one that has its packages.
-set(CUBESIM_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that runs the tests written in it")
 function(add_python_test name file)
-  add_test(NAME ${name} COMMAND ${CUBESIM_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  add_test(NAME ${name} COMMAND ${CUBESIM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT CUBESIM_COMMAND=$<TARGET_FILE:cubesim_cli> TIMEOUT 300)
+    TIMEOUT 300 ENVIRONMENT
+    "CUBESIM_COMMAND=$<TARGET_FILE:cubesim_cli>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endfunction()
 add_python_test(Pages.sweep tools/viewer/sweep_page_test.py)
 add_python_test(Pages.trace tools/viewer/trace_page_test.py)
 add_python_test(Calibrate tools/calibrate/calibrate_test.py)
+add_python_test(Python.package tools/python/package_test.py)
+add_python_test(Python.cluster tools/python/cluster_test.py)
 
 if(CUBESIM_INSTALL)
   add_subdirectory(packaging)

@@ -7,8 +7,10 @@ product_packages=(
   libmuparser-dev libopenblas-dev libsimdjson-dev libsystemc-dev libyaml-cpp-dev nlohmann-json3-dev
   zlib1g-dev
 )
+python_packages=(pybind11-dev python3-dev python3-numpy)
 test_packages=(
-  libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev python3-numpy
+  "${python_packages[@]}" python3-distributed python3-venv python3-wheel-whl
+  libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev
   chromium chromium-driver python3-selenium # for the HTML pages
   python3-matplotlib python3-scipy # for tools/calibrate
   dpkg-dev file git # for the .deb and for FetchContent

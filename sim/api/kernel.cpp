@@ -10,6 +10,8 @@ std::vector<KernelInfo>& registry() {
   return kernels;
 }
 
+thread_local std::vector<KernelInfo>* diverted_to = nullptr;
+
 }  // namespace
 
 Plan Kernel::make_plan(const Chip& chip, Plan::Given given, InputSource source) {
@@ -37,14 +39,16 @@ KernelInfo find_kernel(std::string_view name) {
   return registry()[find_name("kernel", name, names)];
 }
 
-std::vector<KernelInfo> unregister_kernels_from(std::size_t count) {
-  std::vector<KernelInfo> taken(registry().begin() + static_cast<Index>(count), registry().end());
-  registry().resize(count);
-  return taken;
+std::vector<KernelInfo> kernels_registered_by(const std::function<void()>& load) {
+  std::vector<KernelInfo> kernels;
+  diverted_to = &kernels;
+  load();
+  diverted_to = nullptr;
+  return kernels;
 }
 
 bool register_kernel(KernelInfo info) noexcept {
-  registry().push_back(std::move(info));
+  (diverted_to != nullptr ? *diverted_to : registry()).push_back(std::move(info));
   return true;
 }
 

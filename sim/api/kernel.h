@@ -51,8 +51,8 @@ const std::vector<KernelInfo>& registered_kernels();
 /// Refuses an unknown name.
 KernelInfo find_kernel(std::string_view name);
 bool register_kernel(KernelInfo info) noexcept;
-/// Takes back the kernels that were registered after the first `count`.
-std::vector<KernelInfo> unregister_kernels_from(std::size_t count);
+/// Those that `load` registers, which are kept out of the list above.
+std::vector<KernelInfo> kernels_registered_by(const std::function<void()>& load);
 
 }  // namespace cubesim
 

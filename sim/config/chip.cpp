@@ -19,10 +19,6 @@ std::string_view stem_of(const EmbeddedFile& file) {
 
 constexpr int kMaxExtends = 16;
 
-bool is_chip_file(const std::string& name_or_file) {
-  return name_or_file.find_first_of("./") != std::string::npos;
-}
-
 class ProfileReader {
  public:
   ProfileReader() : fields_(fields_of(chip_)), given_(fields_.size()) {
@@ -33,6 +29,7 @@ class ProfileReader {
   // Applies a profile on top of those that it extends.
   void read(const std::string& name_or_file, int depth) {
     const bool is_file = is_chip_file(name_or_file);
+    if (is_file) files.push_back(name_or_file);
     const EmbeddedFile* stock =
         is_file ? nullptr : &stock_chips()[find_name("chip", name_or_file, stock_chip_names())];
     std::vector<Setting> settings =
@@ -77,6 +74,8 @@ class ProfileReader {
     }
     return chip_;
   }
+
+  std::vector<std::string> files;  // that were read
 
  private:
   static std::optional<Setting> take(std::vector<Setting>& settings, std::string_view key) {
@@ -127,6 +126,10 @@ double Chip::k_per_cycle(DType dtype, bool hf32) const {
   }
 }
 
+bool is_chip_file(const std::string& name_or_file) {
+  return name_or_file.find_first_of("./") != std::string::npos;
+}
+
 std::vector<std::string> stock_chip_names() {
   std::vector<std::string> names;
   for (const EmbeddedFile& file : stock_chips()) names.emplace_back(stem_of(file));
@@ -137,6 +140,12 @@ std::string locate_chip(const std::string& name_or_file, const std::string& writ
   if (is_chip_file(name_or_file)) return InputFile(path_beside(written_in, name_or_file)).path();
   const std::vector<std::string> names = stock_chip_names();
   return names[find_name("chip", name_or_file, names)];
+}
+
+std::vector<std::string> files_of_chip(const std::string& name_or_file) {
+  ProfileReader reader;
+  reader.read(name_or_file, 0);
+  return reader.files;
 }
 
 Chip load_chip(const std::string& name_or_file, const std::vector<Setting>& overrides) {

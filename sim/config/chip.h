@@ -159,6 +159,9 @@ inline constexpr std::string_view kDefaultChip = "910b2";
 /// A stock chip by name, or a YAML file, with `overrides` (keys such as `l2.bytes`) on top.
 Chip load_chip(const std::string& name_or_file, const std::vector<Setting>& overrides = {});
 std::vector<std::string> stock_chip_names();
+bool is_chip_file(const std::string& name_or_file);
+/// A profile's file and those that it extends. A stock chip has none.
+std::vector<std::string> files_of_chip(const std::string& name_or_file);
 /// What to pass to load_chip for a chip that is named in the file `written_in`.
 std::string locate_chip(const std::string& name_or_file, const std::string& written_in);
 

@@ -55,6 +55,12 @@ std::vector<std::pair<std::string, ParamValue>> Parameters::values() const {
   return values;
 }
 
+bool Parameters::has(std::string_view name) const {
+  return std::ranges::count(parameters_, canonical_key(name), [](const Parameter* parameter) {
+           return canonical_key(parameter->name());
+         }) > 0;
+}
+
 void Parameters::set(const Setting& setting) {
   std::vector<std::string> names;
   for (Parameter* parameter : parameters_) {

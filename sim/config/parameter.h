@@ -28,6 +28,7 @@ class Parameters {
   const std::vector<Parameter*>& parameters() const { return parameters_; }
   /// Those that have a value, by name.
   std::vector<std::pair<std::string, ParamValue>> values() const;
+  bool has(std::string_view name) const;
   /// Refuses an unknown name or a bad value. `l1-m` and `L1_M` both name `l1_m`.
   void set(const Setting& setting);
 

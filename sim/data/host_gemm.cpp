@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <mutex>
 
 #include "cubesim/sim/support/error.h"
 
@@ -26,12 +27,20 @@ Function* openblas(const char* name) {
 void host_gemm(double* c, const double* a, const double* b, Index m, Index n, Index k) {
   static auto* const dgemm = openblas<decltype(cblas_dgemm)>("cblas_dgemm");
   constexpr Index kWorthThreads = Index{1} << 27;
-  if (const int threads = m * n * k < kWorthThreads ? 0 : wanted_threads.exchange(0)) {
-    openblas<decltype(openblas_set_num_threads)>("openblas_set_num_threads")(threads);
-  }
+  static auto* const set_threads =
+      openblas<decltype(openblas_set_num_threads)>("openblas_set_num_threads");
+  static auto* const get_threads =
+      openblas<decltype(openblas_get_num_threads)>("openblas_get_num_threads");
+  // The setting is the whole process's, and NumPy may share it.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  const int before = get_threads();
+  const int threads = m * n * k < kWorthThreads ? 1 : wanted_threads.load();
+  if (threads > 0) set_threads(threads);
   const auto size = [](Index extent) { return static_cast<blasint>(extent); };
   dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, size(m), size(n), size(k), 1, a, size(k), b,
         size(n), 1, c, size(n));
+  set_threads(before);
 }
 
 void set_host_gemm_threads(int threads) { wanted_threads = threads; }

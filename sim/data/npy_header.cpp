@@ -23,21 +23,6 @@ std::string_view value_of(std::string_view dictionary, std::string_view key) {
   return trim(value.substr(0, value.find_first_of(enclosed ? ")'\"" : ",}")));
 }
 
-DType parse_descriptor(std::string_view descriptor) {
-  if (descriptor.starts_with('>')) {
-    refuse("it is big-endian ('{}'); save array.astype('<{}')", descriptor, descriptor.substr(1));
-  }
-  const std::string_view code = descriptor.substr(descriptor.find_first_of("<|=") == 0 ? 1 : 0);
-  if (code == "V2") return DType::bf16;  // how NumPy saves ml_dtypes.bfloat16
-  if (code == "b1") return DType::u8;
-  for (std::size_t i = 0; i < kDTypes.size(); ++i) {
-    if (code == kDTypes[i].numpy) return static_cast<DType>(i);
-  }
-  const std::string_view known = code == "f8" ? " (float64)" : code == "i8" ? " (int64)" : "";
-  refuse("the chip has no dtype '{}'{}; convert it first, as with array.astype(numpy.{})",
-         descriptor, known, code.starts_with('f') ? "float16" : "int8");
-}
-
 NpyHeader parse_header(InputFile& file) {
   constexpr Index kPrefixBytes = 12;
   if (file.remaining() < kPrefixBytes || file.read_text(kMagic.size()) != kMagic) {
@@ -50,7 +35,7 @@ NpyHeader parse_header(InputFile& file) {
   if (length > std::min(file.remaining(), kMaxHeaderBytes)) refuse("its header is cut short");
   const std::string dictionary = file.read_text(length);
 
-  NpyHeader header{parse_descriptor(value_of(dictionary, "descr")),
+  NpyHeader header{parse_numpy_dtype(value_of(dictionary, "descr")),
                    {},
                    parse_boolean(value_of(dictionary, "fortran_order"))};
   for (const std::string_view extent : split(value_of(dictionary, "shape"), ',')) {
@@ -66,6 +51,21 @@ NpyHeader parse_header(InputFile& file) {
 }
 
 }  // namespace
+
+DType parse_numpy_dtype(std::string_view descriptor) {
+  if (descriptor.starts_with('>')) {
+    refuse("it is big-endian ('{}'); save array.astype('<{}')", descriptor, descriptor.substr(1));
+  }
+  const std::string_view code = descriptor.substr(descriptor.find_first_of("<|=") == 0 ? 1 : 0);
+  if (code == "V2") return DType::bf16;  // how NumPy saves ml_dtypes.bfloat16
+  if (code == "b1") return DType::u8;
+  for (std::size_t i = 0; i < kDTypes.size(); ++i) {
+    if (code == kDTypes[i].numpy) return static_cast<DType>(i);
+  }
+  const std::string_view known = code == "f8" ? " (float64)" : code == "i8" ? " (int64)" : "";
+  refuse("the chip has no dtype '{}'{}; convert it first, as with array.astype(numpy.{})",
+         descriptor, known, code.starts_with('f') ? "float16" : "int8");
+}
 
 NpyHeader read_npy_header(InputFile& file) {
   try {

@@ -141,11 +141,14 @@ void Tensor::read_values(Span rows, Span cols, double* dst) const {
 
 double Tensor::at(Index row, Index col) const { return value_of(spec_.dtype(), address(row, col)); }
 
+void ArrayView::check(const TensorSpec& spec) const {
+  if (dtype == spec.dtype() && shape == spec.shape) return;
+  refuse("the array is {} {}, but {} {} is needed", name(dtype), to_string(shape),
+         name(spec.dtype()), to_string(spec.shape));
+}
+
 void Tensor::assign(const ArrayView& array) {
-  if (array.dtype != spec_.dtype() || array.shape != spec_.shape) {
-    refuse("the array is {} {}, but {} {} is needed", name(array.dtype), to_string(array.shape),
-           name(spec_.dtype()), to_string(spec_.shape));
-  }
+  array.check(spec_);
   const auto rank = static_cast<Index>(array.shape.size());
   const Shape strides{rank < 2 ? 0 : array.strides[rank - 2], rank < 1 ? 0 : array.strides.back()};
   for (Index matrix = 0; matrix < batch_; ++matrix) {

@@ -32,6 +32,8 @@ struct TensorSpec {
 struct ArrayView {
   /// A dense array in C order, or in Fortran order.
   ArrayView(const void* data, DType dtype, Extents shape, bool fortran_order = false);
+  /// Refuses an array of another dtype or shape.
+  void check(const TensorSpec& spec) const;
 
   const std::byte* data;
   DType dtype;

@@ -5,12 +5,22 @@
 #include "cubesim/sim/support/error.h"
 
 namespace cubesim {
+namespace {
+
+thread_local const StandIns::Paths* stand_ins = nullptr;
+
+}  // namespace
+
+StandIns::StandIns(const Paths& paths) { stand_ins = &paths; }
+StandIns::~StandIns() { stand_ins = nullptr; }
 
 InputFile::InputFile(std::string path) : path_(std::move(path)) {
+  const std::string& actual =
+      stand_ins != nullptr && stand_ins->contains(path_) ? stand_ins->at(path_) : path_;
   std::error_code error;
-  remaining_ = static_cast<Index>(std::filesystem::file_size(path_, error));
+  remaining_ = static_cast<Index>(std::filesystem::file_size(actual, error));
   if (!error) {
-    stream_.open(path_, std::ios::binary);
+    stream_.open(actual, std::ios::binary);
     if (!stream_) error.assign(errno, std::generic_category());
   }
   if (error) refuse("cannot read {}: {}", path_, error.message());

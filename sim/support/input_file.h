@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fstream>
+#include <map>
 #include <string>
 
 #include "cubesim/sim/support/index.h"
@@ -24,5 +25,16 @@ class InputFile {
 };
 
 std::string read_whole_file(const std::string& path);
+
+/// While it lives, this thread reads other files in place of some, and messages keep the first
+/// names. That is how files that came from another machine are read.
+class StandIns {
+ public:
+  using Paths = std::map<std::string, std::string>;
+  explicit StandIns(const Paths& paths);
+  StandIns(const StandIns&) = delete;
+  StandIns& operator=(const StandIns&) = delete;
+  ~StandIns();
+};
 
 }  // namespace cubesim

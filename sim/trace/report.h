@@ -58,6 +58,8 @@ struct Report {
 std::string_view name(Report::Status status);
 std::string to_json(const Report& report);
 std::string describe_traffic(const Report& report);
+/// The first diagnostics, as a compiler would print them.
+std::string describe_faults(const Report& report);
 /// The report for a terminal, without its diagnostics.
 std::string to_text(const Report& report);
 

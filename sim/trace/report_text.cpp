@@ -58,6 +58,17 @@ std::string describe_traffic(const Report& report) {
       report.ranks > 1 ? fmt::format(", {} between chips", format_bytes(report.link_bytes)) : "");
 }
 
+std::string describe_faults(const Report& report) {
+  constexpr std::size_t kMaxShown = 20;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(report.diagnostics.size(), kMaxShown); ++i)
+    text += to_string(report.diagnostics[i]) + '\n';
+  if (report.diagnostics.size() > kMaxShown)
+    text += fmt::format("and {} more, which the JSON report lists\n",
+                        report.diagnostics.size() - kMaxShown);
+  return text;
+}
+
 std::string to_text(const Report& report) {
   std::string text =
       fmt::format("{} on {}{}\n", report.kernel, report.chip, wrapped_params(report));

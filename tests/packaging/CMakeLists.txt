@@ -1,4 +1,4 @@
-set(routes install fetch_content)
+set(routes install fetch_content wheel)
 find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
 if(DPKG_SHLIBDEPS)
   list(APPEND routes deb)

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Uses cubesim from outside the checkout, by one of the routes that reach a user.
 #
-#   check.sh install|deb|fetch_content BUILD_FOLDER CONFIG
+#   check.sh install|deb|fetch_content|wheel BUILD_FOLDER CONFIG
 #   check.sh fetch_content_in_full      also builds the fetched library, which takes minutes
+#   check.sh pip_from_git               builds a wheel from nothing, which also does
 set -euxo pipefail
 route=$1 build=${2:+$(realpath "$2")} config=${3:-Release}
 checkout=$(realpath "$(dirname "$0")/../..")
@@ -10,7 +11,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 export CUBESIM_CACHE=$scratch/cache
-unset CMAKE_BUILD_TYPE CMAKE_EXPORT_COMPILE_COMMANDS LD_LIBRARY_PATH
+unset CMAKE_BUILD_TYPE CMAKE_EXPORT_COMPILE_COMMANDS LD_LIBRARY_PATH PYTHONPATH
 
 configure_consumer() {
   cmake -S "$checkout/tests/packaging/consumer" -B consumer -G "Unix Makefiles" "$@"
@@ -38,11 +39,16 @@ use_prefix() {
 }
 
 # From a repository of its own, so that changes that are not yet committed are tested too.
-fetch() {
+make_repository() {
   git init --quiet --initial-branch main repository
-  cp -r "$checkout"/{CMakeLists.txt,cmake,configs,kernels,models,sim,tools} repository
+  cp -r "$checkout"/{CMakeLists.txt,cmake,configs,kernels,models,sim,tools} \
+    "$checkout"/{CHANGELOG.md,README.md,docs,pyproject.toml,setup.py} repository
   git -C repository add .
   git -C repository -c user.name=test -c user.email= -c commit.gpgsign=false commit --quiet -m Test
+}
+
+fetch() {
+  make_repository
   configure_consumer -DCUBESIM_GIT_URL="file://$scratch/repository"
 
   # The parent project's settings, install tree and packaging stay its own.
@@ -53,7 +59,29 @@ fetch() {
   test ! -e parent
 }
 
+# With no network: the build's tools are Debian's wheels, and NumPy is the system's.
+pip_install() {
+  /usr/bin/python3 -m venv --system-site-packages environment
+  environment/bin/pip install --no-index --find-links /usr/share/python-wheels "$1"
+  run_command environment/bin/cubesim
+  test -f environment/lib/*/site-packages/cubesim/share/cubesim/configs/chips/950.yaml
+  environment/bin/python -c 'if True:
+    import cubesim, sys
+    assert cubesim.__file__.startswith(sys.prefix)
+    assert cubesim.run("matmul", chip="950", m=100, n=77, k=123).outputs["c"].shape == (100, 77)
+    assert cubesim.run("x.cpp").report["verified"]'
+  ldd environment/lib/*/site-packages/cubesim/_core.*.so | grep -F "=> $scratch/"
+}
+
 case $route in
+  wheel)
+    make_repository
+    CUBESIM_BUILD_DIR=$build pip_install ./repository
+    ;;
+  pip_from_git)
+    make_repository
+    pip_install "git+file://$scratch/repository"
+    ;;
   install)
     cmake --install "$build" --config "$config" --prefix "$scratch/first"
     mv first "moved here"

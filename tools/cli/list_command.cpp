@@ -9,7 +9,7 @@ namespace {
 
 void list_kernels() {
   for (const KernelInfo& kernel : registered_kernels())
-    fmt::print("  {:<16}{}\n", kernel.name, kernel.summary);
+    fmt::print("  {:<19}{}\n", kernel.name, kernel.summary);
 }
 
 void list_chips() {

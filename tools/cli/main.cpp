@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -10,7 +11,7 @@
 #include "cubesim/sim/support/text.h"
 #include "cubesim/sim/trace/report.h"
 #include "cubesim/tools/cli/commands.h"
-#include "cubesim/tools/sweep/worker_pool.h"
+#include "cubesim/tools/runner/version.h"
 
 namespace cubesim::cli {
 namespace {
@@ -49,6 +50,14 @@ void print_usage(std::FILE* stream) {
       "The exit status is 0 if all is well, 1 if the kernel is at fault, 2 if the request is.\n");
 }
 
+// Files get their names only once they are whole, and workers end with their parent.
+void stop_at_once(int signal) {
+  constexpr std::string_view kMessage =
+      "\ninterrupted; no file is half written, and a sweep resumes with the same command\n";
+  [[maybe_unused]] const auto written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  _exit(128 + signal);
+}
+
 int dispatch(Arguments arguments) {
   std::ranges::replace(arguments, std::string("-h"), std::string("--help"));
   if (arguments.empty()) {
@@ -56,7 +65,7 @@ int dispatch(Arguments arguments) {
     return static_cast<int>(Report::Status::invalid);
   }
   if (arguments[0] == "--version") {
-    fmt::print("cubesim {}\n", CUBESIM_VERSION);
+    fmt::print("cubesim {}\n", full_version());
     return 0;
   }
   const bool wants_help = arguments[0] == "--help" || arguments[0] == "help";
@@ -77,15 +86,15 @@ int dispatch(Arguments arguments) {
 
 int main(int argc, char** argv) {
   cubesim::enable_crash_traps();
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, cubesim::cli::stop_at_once);
+  // With these ignored, a closed pipe or a file past its limit is an error with a message.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
   setenv("OPENBLAS_NUM_THREADS", "1", 1);  // More are started if a reference turns out large.
   try {
     const int status = cubesim::cli::dispatch({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0)
       throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
     return status;
-  } catch (const cubesim::sweep::Interrupted&) {
-    std::fputs("interrupted; a sweep resumes with the same command\n", stderr);
-    return 128 + SIGINT;
   } catch (const std::bad_alloc&) {
     std::fputs("error: the host is out of memory\n", stderr);
   } catch (const std::exception& error) {

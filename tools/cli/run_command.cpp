@@ -9,13 +9,7 @@ constexpr std::string_view kUsage =
     "usage: cubesim run KERNEL|RUN.yaml|KERNEL.cpp [--PARAMETER VALUE]... [OPTION]...";
 
 int print_report(const Report& report, bool as_json) {
-  constexpr std::size_t kMaxShown = 20;
-  for (std::size_t i = 0; i < std::min(report.diagnostics.size(), kMaxShown); ++i) {
-    fmt::print(stderr, "{}\n", to_string(report.diagnostics[i]));
-  }
-  if (report.diagnostics.size() > kMaxShown) {
-    fmt::print(stderr, "and {} more, which --json lists\n", report.diagnostics.size() - kMaxShown);
-  }
+  fmt::print(stderr, "{}", describe_faults(report));
   if (as_json) {
     fmt::print("{}\n", to_json(report));
   } else if (report.status() != Report::Status::invalid) {
@@ -34,8 +28,8 @@ void run_or_help(const Arguments& arguments, std::optional<Report>& report) {
     report.reset();
     return fmt::print("{}\n{}", kUsage, describe_flags(nullptr));
   }
-  RunRequest request{{"kernel", *subject}};
-  if (is_run_file(*subject)) read_run_file(*subject, request);
+  RunRequest request;
+  read_subject(*subject, request);
   report->kernel = request.kernel.value;
   const KernelInfo kernel = resolve_kernel(request.kernel);
   if (wants_help) {

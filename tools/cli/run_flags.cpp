@@ -145,22 +145,15 @@ std::optional<std::string> find_subject(const Arguments& arguments, const Parame
 
 void apply_flags(const Arguments& arguments, const Parameters& kernel, RunRequest& request,
                  Parameters* own) {
-  const po::options_description common = all_flags(nullptr);
-  const po::options_description commands = own_flags(own);
   for_each_flag(
       arguments, all_flags(&kernel, own), 1, [&](const po::option& option, const Setting& setting) {
         const std::string& key = option.string_key;
         if (key == "in" || key == "out") {
           (key == "in" ? request.inputs : request.outputs).push_back(parse_file_flag(option));
-        } else if (canonical_key(key).starts_with(kChipPrefix)) {
-          request.chip_overrides.push_back(
-              {canonical_key(key).substr(kChipPrefix.size()), setting.value});
-        } else if (commands.find_nothrow(key, false) != nullptr) {
+        } else if (own != nullptr && own->has(key)) {
           own->set(setting);
-        } else if (common.find_nothrow(key, false) == nullptr) {
-          request.params.push_back(setting);
         } else if (key != "json") {
-          request.options.set(setting);
+          request.set(setting);
         }
       });
 }

@@ -74,10 +74,7 @@ std::string page_name(std::filesystem::path trace) {
 
 void view(const Arguments& files, const ViewFlags& flags) {
   const std::string path = flags.output.given() ? *flags.output : page_name(files[0]);
-  refuse_overwriting(path, files[0]);
-  OutputFile page(path);
-  page.write(viewer::trace_page(trace::Analysis(trace::read(files[0]))));
-  page.commit();
+  viewer::write_trace_page(files[0], path);
   fmt::print("The page is in {}\n", path);
 }
 

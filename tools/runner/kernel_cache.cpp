@@ -1,6 +1,7 @@
 #include "cubesim/tools/runner/kernel_cache.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -9,6 +10,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <mutex>
 #include <vector>
 
 #include "cubesim/sim/support/error.h"
@@ -64,12 +66,17 @@ Words compiler_command(const fs::path& library) {
   return words;
 }
 
-bool succeeds(Words command) {
+bool succeeds(Words command, const fs::path& messages) {
   std::vector<char*> argv;
   for (std::string& word : command) argv.push_back(word.data());
   argv.push_back(nullptr);
   pid_t child = 0;
-  const int error = posix_spawnp(&child, argv[0], nullptr, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_addopen(&files, STDERR_FILENO, messages.c_str(),
+                                   O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR);
+  const int error = posix_spawnp(&child, argv[0], &files, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&files);
   if (error != 0)
     refuse("cannot run the compiler '{}': {}; install g++, or set CXX", command[0],
            std::generic_category().message(error));
@@ -116,13 +123,19 @@ struct Temporary {
 fs::path compile(const std::string& source, Words command, const fs::path& entry) {
   const Temporary library{entry / fmt::format("{}.so.part", getpid())};
   const Temporary rule{entry / fmt::format("{}.d.part", getpid())};
+  const Temporary log{entry / fmt::format("{}.log.part", getpid())};
+  // It links cubesim, which a Python process does not have in its global scope.
   command.insert(command.end(),
                  {"-MMD", "-MT", "x", "-MF", rule.path, "-o", library.path, "-x", "c++",
-                  source.starts_with('-') || source.starts_with('@') ? "./" + source : source});
+                  source.starts_with('-') || source.starts_with('@') ? "./" + source : source, "-x",
+                  "none", own_library()});
   constexpr int kAttempts = 3;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const auto started = fs::file_time_type::clock::now();
-    if (!succeeds(command)) refuse("{} does not compile", source);
+    const bool compiles = succeeds(command, log.path);
+    const std::string messages = read_whole_file(log.path);
+    if (!compiles) refuse("{} does not compile:\n{}", source, trim(messages));
+    std::fputs(messages.c_str(), stderr);
     const Words files = parse_dependencies(read_whole_file(rule.path));
     fs::path result = entry / library_name(files);
     // A file that was saved meanwhile would give its new name to its old code.
@@ -148,6 +161,8 @@ std::string library_stamp() {
 }
 
 std::string compile_kernel(const std::string& path) try {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   const InputFile must_exist(path);
   const fs::path library = own_library();
   const Words command = compiler_command(library);

@@ -5,7 +5,7 @@
 namespace cubesim {
 
 /// The shared library for a kernel's source file, compiled now unless the cache has it. The
-/// compiler's messages go to standard error.
+/// compiler's errors are in the refusal; its warnings go to standard error.
 ///
 /// The compiler is $CXX, or `c++`, with $CUBESIM_CXXFLAGS added. The cache is $CUBESIM_CACHE, or
 /// `cubesim` in the user's cache folder. An entry serves while cubesim, the command, and the

@@ -35,6 +35,22 @@ void read_option(const YamlNode& node, const std::string& path, RunOptions& opti
 
 }  // namespace
 
+void RunRequest::set(const Setting& setting) {
+  const std::string key = canonical_key(setting.key);
+  if (key.starts_with(kChipPrefix)) {
+    chip_overrides.push_back({key.substr(kChipPrefix.size()), setting.value});
+  } else if (options.has(key)) {
+    options.set(setting);
+  } else {
+    params.push_back(setting);
+  }
+}
+
+void read_subject(const std::string& subject, RunRequest& request) {
+  request.kernel = {"kernel", subject};
+  if (is_run_file(subject)) read_run_file(subject, request);
+}
+
 void read_run_file(const std::string& path, RunRequest& request) {
   const YamlNode file = load_yaml(path);
   for (const YamlNode& node : file.entries()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -51,13 +52,20 @@ inline constexpr std::string_view kChipPrefix = "chip.";
 
 /// One run, as flags and run files describe it.
 struct RunRequest {
+  /// An option, a value of the profile such as `chip.l2.bytes`, or else a parameter of the kernel.
+  void set(const Setting& setting);
+
   Setting kernel;  // a kernel's name or a .cpp file
   std::vector<Setting> params{};
   RunOptions options{};
   std::vector<Setting> inputs{};  // a tensor's name and its file; a later one replaces an earlier
   std::vector<Setting> outputs{};
-  std::vector<Setting> chip_overrides{};  // values of the profile, such as `l2.bytes`
+  std::vector<Setting> chip_overrides{};      // values of the profile, such as `l2.bytes`
+  std::map<std::string, ArrayView> arrays{};  // inputs in the caller's memory; they replace files
 };
+
+/// Starts a request from a kernel's name, its .cpp file, or a run file.
+void read_subject(const std::string& subject, RunRequest& request);
 
 /// Adds what a run file says to `request`. Paths in it are relative to its folder.
 void read_run_file(const std::string& path, RunRequest& request);

@@ -6,6 +6,7 @@
 #include "cubesim/sim/support/output_file.h"
 #include "cubesim/sim/support/parallel.h"
 #include "cubesim/sim/support/text.h"
+#include "cubesim/tools/runner/input.h"
 #include "cubesim/tools/runner/trace_options.h"
 #include "cubesim/tools/runner/user_kernel.h"
 
@@ -13,30 +14,27 @@ namespace cubesim {
 namespace {
 
 using Role = GmRegion::Role;
+using Inputs = std::map<std::string, GivenInput>;
 using Files = std::map<std::string, Setting>;
 
-// Messages call it "input 'a'".
-Files by_name(const std::vector<Setting>& settings, std::string_view what) {
+Files output_files_of(const RunRequest& request) {
   Files files;
-  for (const Setting& file : settings) {
-    files[file.key] = {fmt::format("{} '{}'", what, file.key), file.value, file.origin};
-  }
+  for (const Setting& file : request.outputs)
+    files[file.key] = {fmt::format("output '{}'", file.key), file.value, file.origin};
   return files;
 }
 
-void check_names(const Files& files, const Plan& plan, Role role) {
+void check_name(const std::string& name, const Setting& given, const Plan& plan, Role role) {
   std::vector<std::string> names;
   for (const Plan::Operand& operand : plan.operands()) {
     if (operand.role == role) names.push_back(operand.name);
   }
-  for (const auto& [name, file] : files) {
-    if (std::ranges::find(names, name) != names.end()) continue;
-    refuse("{}with these parameters the kernel has no {}; {}", file.prefix(), file.key,
-           suggest(name, names));
-  }
+  if (std::ranges::find(names, name) != names.end()) return;
+  refuse("{}with these parameters the kernel has no {}; {}", given.prefix(), given.key,
+         suggest(name, names));
 }
 
-void check_distinct(const Files& outputs, const Files& inputs, const Param<std::string>& trace) {
+void check_distinct(const Files& outputs, const Inputs& inputs, const Param<std::string>& trace) {
   std::map<std::string, std::string> writers;
   const auto claim = [&](const std::string& path, const std::string& user) {
     const auto [first, is_new] = writers.try_emplace(resolved_path(path), user);
@@ -44,26 +42,23 @@ void check_distinct(const Files& outputs, const Files& inputs, const Param<std::
       refuse("{} and {} are both {}", first->second, user, path);
   };
   if (trace.given()) claim(trace, "the trace");
-  for (const auto& [name, file] : inputs) {
-    if (writers.contains(resolved_path(file.value))) claim(file.value, file.key);
+  for (const auto& [name, input] : inputs) {
+    if (input.array == nullptr && writers.contains(resolved_path(input.source.value)))
+      claim(input.source.value, input.source.key);
   }
   for (const auto& [name, file] : outputs) claim(file.value, file.key);
 }
 
-Device::Bindings prepare_tensors(Device& device, const Plan& plan, const Files& inputs,
+Device::Bindings prepare_tensors(Device& device, const Plan& plan, const Inputs& inputs,
                                  const RunOptions& options) {
   Device::Bindings tensors = device.allocate(plan);
   for (const Plan::Operand& operand : plan.operands()) {
     if (operand.role != Role::input) continue;
     const Global& tensor = tensors[operand.name];
-    const auto file = inputs.find(operand.name);
+    const auto given = inputs.find(operand.name);
     const bool has_bytes = !options.timing_only || operand.is_control;
-    if (file != inputs.end()) {
-      const Setting& setting = file->second;
-      setting.blame([&] {
-        if (!has_bytes) return check_tensor_file(setting.value, operand.spec);
-        read_tensor_file(setting.value, device.write(tensor));
-      });
+    if (given != inputs.end()) {
+      has_bytes ? given->second.read(device.write(tensor)) : given->second.check(operand.spec);
     } else if (has_bytes) {
       fill_random(device.write(tensor), options.seed, operand.name);
       if (operand.generate) operand.generate(device.write(tensor));
@@ -85,14 +80,11 @@ KernelInfo resolve_kernel(const Setting& name_or_file) {
 
 Plan plan_kernel(Kernel& kernel, const Chip& chip, const RunRequest& request) {
   for (const Setting& param : request.params) kernel.set(param);
-  const Files inputs = by_name(request.inputs, "input");
+  const Inputs inputs = given_inputs(request);
   Plan::Given given;
-  for (const auto& entry : inputs) {
-    given[entry.first] = entry.second.blame([&] { return peek_tensor_file(entry.second.value); });
-  }
+  for (const auto& [name, input] : inputs) given[name] = input.peek();
   const auto read = [inputs](const std::string& name, Tensor& tensor) {
-    const Setting& file = inputs.at(name);
-    file.blame([&] { read_tensor_file(file.value, tensor); });
+    inputs.at(name).read(tensor);
   };
   return kernel.make_plan(chip, std::move(given),
                           {read, static_cast<std::uint64_t>(*request.options.seed)});
@@ -110,17 +102,18 @@ Device& Runner::device_for(const RunRequest& request) {
                                     .threads = static_cast<int>(options.threads)});
     device_description_ = std::move(description);
   }
-  device_->reset();
   return *device_;
 }
 
-Report Runner::run(const KernelInfo& info, const RunRequest& request,
-                   const std::function<void(const RunProgress&)>& on_progress) {
+Report Runner::run(const KernelInfo& info, const RunRequest& request, const OnProgress& on_progress,
+                   const OnOutput& on_output) {
   const RunOptions& options = request.options;
   const std::unique_ptr<Kernel> kernel = info.create();
   Device& device = device_for(request);
-  const Files inputs = by_name(request.inputs, "input");
-  const Files outputs = by_name(request.outputs, "output");
+  const std::unique_ptr<Device, void (*)(Device*)> frees_tensors(
+      &device, [](Device* used) { used->reset(); });
+  const Inputs inputs = given_inputs(request);
+  const Files outputs = output_files_of(request);
   std::optional<Plan> planned;
   if (auto fault = call_kernel(
           "plan()", [&] { planned.emplace(plan_kernel(*kernel, device.chip(), request)); })) {
@@ -131,8 +124,8 @@ Report Runner::run(const KernelInfo& info, const RunRequest& request,
     return report;
   }
   const Plan& plan = planned.value();
-  check_names(inputs, plan, Role::input);
-  check_names(outputs, plan, Role::output);
+  for (const auto& [name, input] : inputs) check_name(name, input.source, plan, Role::input);
+  for (const auto& [name, file] : outputs) check_name(name, file, plan, Role::output);
   check_distinct(outputs, inputs, options.trace);
 
   std::map<std::string, OutputFile> output_files;
@@ -170,6 +163,10 @@ Report Runner::run(const KernelInfo& info, const RunRequest& request,
   if (report.finished) {
     for (auto& [name, file] : output_files) write_tensor_file(file, device.read(tensors.at(name)));
     for (auto& [name, file] : output_files) file.commit();
+  }
+  for (const Plan::Operand& operand : plan.operands()) {
+    if (on_output && report.finished && !options.timing_only && operand.role == Role::output)
+      on_output(operand.name, device.read(tensors.at(operand.name)));
   }
   if (trace) trace->finish(report);
   return report;

@@ -24,10 +24,13 @@ Plan plan_kernel(Kernel& kernel, const Chip& chip, const RunRequest& request);
 /// Runs kernels, and keeps its device for as long as they ask for the same chip.
 class Runner {
  public:
+  using OnProgress = std::function<void(const RunProgress&)>;
+  using OnOutput = std::function<void(const std::string& name, const Tensor&)>;
+
   /// From start to end: reads or generates the inputs, simulates, verifies and writes the files.
   /// A bad request throws RequestError before anything is simulated or replaced.
-  Report run(const KernelInfo& info, const RunRequest& request,
-             const std::function<void(const RunProgress&)>& on_progress = {});
+  Report run(const KernelInfo& info, const RunRequest& request, const OnProgress& on_progress = {},
+             const OnOutput& on_output = {});
 
  private:
   Device& device_for(const RunRequest& request);

@@ -11,16 +11,20 @@
 namespace cubesim {
 
 KernelInfo load_user_kernel(const std::string& path) {
+  return load_compiled_kernel(compile_kernel(path), path);
+}
+
+KernelInfo load_compiled_kernel(const std::string& library, const std::string& path) {
   static std::mutex mutex;
   // A library registers its kernels only the first time that it is opened, and is never closed.
   static std::map<std::string, std::vector<KernelInfo>> loaded;
   const std::lock_guard lock(mutex);
-  const std::string library = compile_kernel(path);
   if (!loaded.contains(library)) {
-    const std::size_t known = registered_kernels().size();
-    if (dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr)
-      refuse("cannot load {}: {}", path, dlerror());
-    loaded[library] = unregister_kernels_from(known);
+    void* handle = nullptr;
+    auto kernels =
+        kernels_registered_by([&] { handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL); });
+    if (handle == nullptr) refuse("cannot load {}: {}", path, dlerror());
+    loaded[library] = std::move(kernels);
   }
   const std::vector<KernelInfo>& kernels = loaded[library];
   if (kernels.empty())

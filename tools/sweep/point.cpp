@@ -33,7 +33,8 @@ Study::Study(KernelInfo kernel, const RunRequest& request)
       params(request.params),
       chip_overrides(request.chip_overrides),
       inputs(request.inputs),
-      outputs(request.outputs) {
+      outputs(request.outputs),
+      arrays(request.arrays) {
   for (const Parameter* option : request.options.parameters()) {
     if (const auto value = option->report(); value && option->given())
       options.push_back({option->name(), to_string(*value)});
@@ -44,6 +45,7 @@ void Study::fill(RunRequest& request, const Point& point, bool is_final) const {
   request.params = params;
   request.chip_overrides = chip_overrides;
   request.inputs = inputs;
+  request.arrays = arrays;
   if (is_final) request.outputs = outputs;
   for (const Setting& option : options) {
     if (is_final || !option.key.starts_with("trace")) request.options.set(option);

@@ -23,6 +23,7 @@ struct Study {
   KernelInfo kernel;
   std::string subject;  // as `cubesim run` takes it
   std::vector<Setting> params, options, chip_overrides, inputs, outputs;
+  std::map<std::string, ArrayView> arrays;
 };
 
 /// What came of one point.

@@ -164,10 +164,7 @@ Expression Space::compile(const Setting& formula) {
   return {formula, [&](const std::string& name) {
             const auto found = variables_.find(canonical_key(name));
             if (found != variables_.end()) return &found->second;
-            const auto is_named = [&](const Parameter* each) {
-              return canonical_key(each->name()) == canonical_key(name);
-            };
-            if (std::ranges::any_of(kernel_->parameters(), is_named)) {
+            if (kernel_->has(name)) {
               refuse(
                   "'{}' has no number here; give it one in params or sweep, or derive it earlier",
                   name);

@@ -8,6 +8,7 @@
 #include "cubesim/sim/support/text.h"
 #include "cubesim/tools/runner/kernel_cache.h"
 #include "cubesim/tools/runner/run.h"
+#include "cubesim/tools/sweep/cluster.h"
 #include "cubesim/tools/sweep/journal.h"
 
 namespace cubesim::sweep {
@@ -65,20 +66,24 @@ Results Sweep::run(const Options& options) {
            Space::kMaxRuns);
   }
 
-  WorkerPool pool(study_, options.jobs);
   Index next = 0;
-  pool.run(
-      [&]() -> std::optional<Task> {
-        while (next < space_.size() && (rows.contains(next) || !space_.keeps(next))) ++next;
-        if (next == space_.size()) return std::nullopt;
-        const Index number = next++;
-        return Task{number, space_[number]};
-      },
-      [&](const Task& task, Row row) {
-        journal.add(task.number, row);
-        rows[task.number] = std::move(row);
-        options.on_progress(std::ssize(rows) - resumed_, total - resumed_);
-      });
+  const NextTask next_task = [&]() -> std::optional<Task> {
+    while (next < space_.size() && (rows.contains(next) || !space_.keeps(next))) ++next;
+    if (next == space_.size()) return std::nullopt;
+    const Index number = next++;
+    return Task{number, space_[number]};
+  };
+  const OnRow keep = [&](const Task& task, Row row) {
+    journal.add(task.number, row);
+    rows[task.number] = std::move(row);
+    options.on_progress(std::ssize(rows) - resumed_, total - resumed_);
+  };
+  WorkerPool pool(study_, options.jobs, options.on_wait);
+  if (options.relay != nullptr) {
+    run_on_cluster(*options.relay, study_, space_.chips(), next_task, keep, options.on_wait);
+  } else {
+    pool.run(next_task, keep);
+  }
 
   std::vector<Results::Entry> entries;
   entries.reserve(rows.size());

@@ -17,6 +17,9 @@ class Sweep {
     bool overwrite = false;
     bool verify = true;
     OnProgress on_progress = [](Index, Index) {};
+    OnWait on_wait{};
+    /// With one, the points run on a cluster (see cluster.h), and only the winners here.
+    LineSocket* relay = nullptr;
   };
 
   /// Refuses a bad file before anything runs.

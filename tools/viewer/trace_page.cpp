@@ -1,3 +1,4 @@
+#include "cubesim/sim/support/output_file.h"
 #include "cubesim/tools/viewer/page.h"
 #include "cubesim/tools/viewer/viewer.h"
 
@@ -151,6 +152,13 @@ std::string trace_page(const trace::Analysis& analysis) {
                              {"lanes", lanes.json_of(core)}});
   }
   return build_page("trace", data);
+}
+
+void write_trace_page(const std::string& trace_file, const std::string& page_file) {
+  refuse_overwriting(page_file, trace_file);
+  OutputFile page(page_file);
+  page.write(trace_page(trace::Analysis(trace::read(trace_file))));
+  page.commit();
 }
 
 }  // namespace cubesim::viewer

@@ -8,6 +8,7 @@
 namespace cubesim::viewer {
 
 std::string trace_page(const trace::Analysis& analysis);
+void write_trace_page(const std::string& trace_file, const std::string& page_file);
 
 /// `axes` are the keys that differ between the points.
 std::string sweep_page(const sweep::Results& results, const sweep::Study& study,

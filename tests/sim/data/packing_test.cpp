@@ -230,7 +230,9 @@ TEST(Packing, GoldenCasesMatchOnTheHostInTheCommandAndInTheKernel) {
 
 class ConvertCommand : public ::testing::Test {
  protected:
-  Convert() { work.write("x.npy", format_npy_header({DType::int32, {19, 21}, false}) + matrix); }
+  ConvertCommand() {
+    work.write("x.npy", format_npy_header({DType::int32, {19, 21}, false}) + matrix);
+  }
   void convert(const std::string& arguments) const {
     const Outcome outcome = work.cubesim("convert " + arguments);
     EXPECT_EQ(outcome.status, 0) << arguments << outcome.err;
