@@ -117,20 +117,32 @@ bool CoreModule::run_until(Condition condition) {
 }
 
 Instruction* CoreModule::enqueue(Pipe pipe) {
+  PipeQueue* queue = pipes_[pipe];
+  if (++launch_->instructions >= launch_->next_checkpoint || launch_->stopped || queue == nullptr ||
+      !queue->has_room() || issued_ == 0) [[unlikely]]
+    return enqueue_after_waiting(pipe);
+  return issue_to(*queue);
+}
+
+[[gnu::noinline]] Instruction* CoreModule::enqueue_after_waiting(Pipe pipe) {
   // An instruction for a pipe that is not there goes to the scalar unit, which refuses it.
   PipeQueue& queue = pipes_[pipe] != nullptr ? *pipes_[pipe] : scalar_;
-  if (++launch_->instructions >= launch_->next_checkpoint) [[unlikely]]
-    checkpoint();
-  if (launch_->stopped || (queue.full() && !run_until([&] { return !queue.full(); })))
+  queue.make_slots();
+  if (launch_->instructions >= launch_->next_checkpoint) checkpoint();
+  if (launch_->stopped || (!queue.has_room() && !run_until([&] { return queue.has_room(); })))
     return nullptr;
-  if (issued_ == 0) [[unlikely]]
-    fetch_code();
+  if (issued_ == 0) fetch_code();
+  return issue_to(queue);
+}
+
+inline Instruction* CoreModule::issue_to(PipeQueue& queue) {
   Entry& entry = queue.push();
   if (entry.time > scalar_.time) held_by_ = entry.serial;
   entry.serial = ++issued_;
   entry.issued_after = held_by_;
-  entry.time = scalar_.time = std::max(scalar_.time, entry.time) + chip_.scalar.issue_cycles;
-  issuing_ += chip_.scalar.issue_cycles;
+  const Cycles cycles = chip_.scalar.issue_cycles;
+  entry.time = scalar_.time = std::max(scalar_.time, entry.time) + cycles;
+  issuing_ += cycles;
   last_issued_ = &entry;
   return &entry.instruction;
 }

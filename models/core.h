@@ -59,6 +59,8 @@ class CoreModule final : public sc_core::sc_module, Machine {
   void report(Diagnostic diagnostic) override;
   void observe(Pipe pipe, Space buffer, std::function<void(const std::byte*)> look) override;
 
+  Instruction* enqueue_after_waiting(Pipe pipe);
+  Instruction* issue_to(PipeQueue& queue);
   void run_block(const Core::Place& place);
   void fetch_code();
   void checkpoint();
@@ -68,6 +70,7 @@ class CoreModule final : public sc_core::sc_module, Machine {
 
   void advance();
   bool resolve_queue(PipeQueue& queue);
+  FlagBoard::State& state_of(const Flag& flag);
   bool resolve(PipeQueue& queue, const SetFlag& op);
   bool resolve(PipeQueue& queue, const WaitFlag& op);
   bool resolve(PipeQueue& queue, const Barrier& op);

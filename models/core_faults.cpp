@@ -131,7 +131,7 @@ std::string CoreModule::explain_wait(PipeQueue& queue) {
                        queued.where.line, cubesim::name(wait->from),
                        setter.at(0).instruction.where.line);
   }
-  const FlagBoard::State& state = flags_[*wait];
+  const FlagBoard::State& state = *flags_.find(*wait);
   const std::string history =
       state.last_wait.serial == 0
           ? (kernel_returned_ ? "it was never set" : "it has not been set yet")

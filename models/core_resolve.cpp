@@ -53,19 +53,25 @@ int sub_block_of(const T& op) {
                                      tiles_.names(), launch_->tensors});
 }
 
-inline void CoreModule::retire_control(PipeQueue& queue, Cycles start, Cycles free,
-                                       const Cause& after) {
+[[gnu::always_inline]] inline void CoreModule::retire_control(PipeQueue& queue, Cycles start,
+                                                              Cycles free, const Cause& after) {
   if (launch_->options.observer != nullptr) [[unlikely]]
     tell_observer(queue, kNoBytes, {start, free, free}, after, {});
   queue.retire(free);
 }
 
-inline bool CoreModule::resolve(PipeQueue& queue, const SetFlag& op) {
-  inspect(op, *rules_);
+inline FlagBoard::State& CoreModule::state_of(const Flag& flag) {
+  if (FlagBoard::State* known = flags_.find(flag)) [[likely]]
+    return *known;
+  inspect(flag, *rules_);
+  return flags_.add(flag);
+}
+
+[[gnu::always_inline]] inline bool CoreModule::resolve(PipeQueue& queue, const SetFlag& op) {
+  FlagBoard::State& state = state_of(op);
   const Entry& entry = queue.front();
   const Cycles start = queue.ready_at();
   const Cycles free = start + chip_.sync.flag_cycles;
-  FlagBoard::State& state = flags_[op];
   FlagBoard::Set& set = state.sets.push();
   static_cast<FlagBoard::Mark&>(set) = {std::max(free, queue.done_at), entry.serial,
                                         entry.instruction.where};
@@ -77,9 +83,8 @@ inline bool CoreModule::resolve(PipeQueue& queue, const SetFlag& op) {
   return true;
 }
 
-inline bool CoreModule::resolve(PipeQueue& queue, const WaitFlag& op) {
-  inspect(op, *rules_);
-  FlagBoard::State& state = flags_[op];
+[[gnu::always_inline]] inline bool CoreModule::resolve(PipeQueue& queue, const WaitFlag& op) {
+  FlagBoard::State& state = state_of(op);
   if (state.sets.empty()) return false;
   const Entry& entry = queue.front();
   const FlagBoard::Set& set = state.sets.front();
@@ -87,13 +92,16 @@ inline bool CoreModule::resolve(PipeQueue& queue, const WaitFlag& op) {
   if (checks_) races_.acquire(queue.pipe, set.clock);
   state.last_taken = static_cast<const FlagBoard::Mark&>(set);
   state.last_wait = {std::max(start, set.time), entry.serial, entry.instruction.where};
-  const Cause after{id, op.from, set.serial, set.start, set.time};
+  const Cycles free = std::max(start + chip_.sync.flag_cycles, set.time);
   state.sets.pop();
   if (!state.sets.empty() && state.came_too_soon(state.sets.front())) {
     report_double_set(state, state.last_taken, state.sets.front());
   }
   if (queue.pipe == Pipe::S) share_scalar_clock();
-  retire_control(queue, start, std::max(start + chip_.sync.flag_cycles, after.until), after);
+  if (launch_->options.observer != nullptr) [[unlikely]]
+    tell_observer(queue, kNoBytes, {start, free, free},
+                  {id, op.from, set.serial, set.start, set.time}, {});
+  queue.retire(free);
   return true;
 }
 
@@ -191,7 +199,7 @@ int CoreModule::rank_holding(const Footprint& footprint, Pipe pipe) const {
 }
 
 // What the scalar unit has waited for comes before all that it issues from now on.
-void CoreModule::share_scalar_clock() {
+[[gnu::noinline]] void CoreModule::share_scalar_clock() {
   if (!checks_) return;
   for (const auto& unit : units_) {
     unit->then(

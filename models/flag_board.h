@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <list>
 
 #include "cubesim/sim/check/clock.h"
 #include "cubesim/sim/isa/sync.h"
@@ -35,16 +35,17 @@ class FlagBoard {
     }
   };
 
-  State& operator[](const Flag& flag) {
-    std::uint16_t& position = positions_[flag.from][flag.to][flag.id];
-    if (position == 0) [[unlikely]] {
-      states_.push_back({flag, {}, {}, {}});
-      position = static_cast<std::uint16_t>(states_.size());
-    }
-    return states_[position - 1];
+  /// Null for a flag that has not been added, as no illegal one has.
+  State* find(const Flag& flag) {
+    const bool is_in_table = (static_cast<unsigned>(flag.from) | static_cast<unsigned>(flag.to) |
+                              static_cast<unsigned>(flag.id)) < kSide;
+    return is_in_table ? table_[flag.from][flag.to][flag.id] : nullptr;
+  }
+  State& add(const Flag& flag) {
+    return *(table_[flag.from][flag.to][flag.id] = &states_.emplace_back(State{flag}));
   }
   /// The flags that have been used.
-  std::vector<State>& states() { return states_; }
+  std::list<State>& states() { return states_; }
 
   void reset() {
     for (State& state : states_) {
@@ -54,8 +55,10 @@ class FlagBoard {
   }
 
  private:
-  PerPipe<PerPipe<std::array<std::uint16_t, kFlagIds>>> positions_{};  // in states_, from 1
-  std::vector<State> states_;
+  static constexpr unsigned kSide = 8;
+  static_assert(kPipes <= kSide && kFlagIds == kSide);
+  Table<Pipe, Table<Pipe, std::array<State*, kSide>, kSide>, kSide> table_{};
+  std::list<State> states_;
 };
 
 }  // namespace cubesim::model

@@ -24,8 +24,10 @@ class PipeQueue : public sc_core::sc_module {
       : sc_module(name), pipe(pipe), depth_(static_cast<int>(depth)) {}
 
   void begin_launch() {
-    head_ = tail_ = size_ = 0;
+    head_ = tail_ = entries_.data();
+    size_ = 0;
     retired_ = 0;
+    next_note_ = -1;
     free_at = done_at = busy = occupied = 0;
     for (Entry& entry : entries_) entry.time = 0;
     notes_.clear();
@@ -33,17 +35,25 @@ class PipeQueue : public sc_core::sc_module {
   }
 
   bool empty() const { return size_ == 0; }
-  bool full() const { return size_ == depth_; }
-  Entry& front() { return entries_[head_]; }
-  const Entry& at(int position) const { return entries_[(head_ + position) % depth_]; }
+  Entry& front() { return *head_; }
+  const Entry& at(int position) const {
+    return entries_[(head_ - entries_.data() + position) % depth_];
+  }
   int size() const { return size_; }
 
+  /// It has no slots until it is first used.
+  bool has_room() const { return size_ < slots_; }
+  void make_slots() {
+    if (slots_ > 0) return;
+    entries_.resize(slots_ = depth_);
+    head_ = tail_ = entries_.data();
+  }
   /// The next slot, which still tells when its last instruction left it.
   Entry& push() {
-    if (entries_.empty()) [[unlikely]]
-      entries_.resize(depth_);
     ++size_;
-    return entries_[std::exchange(tail_, after(tail_))];
+    Entry& entry = *std::exchange(tail_, after(tail_));
+    __builtin_prefetch(&tail_->time);  // Other cores have run since it was last used.
+    return entry;
   }
 
   /// When the front instruction can start, if it waits for nothing else.
@@ -53,11 +63,8 @@ class PipeQueue : public sc_core::sc_module {
     front().time = free_at = free;
     head_ = after(head_);
     --size_;
-    ++retired_;
-    while (!notes_.empty() && notes_.front().position == retired_) [[unlikely]] {
-        std::exchange(notes_.front().action, {})();
-        notes_.pop();
-      }
+    if (++retired_ == next_note_) [[unlikely]]
+      run_notes();
   }
 
   /// Counts [start, end) as busy. A pipe is busy while it waits for memory, as the profiler has it.
@@ -71,6 +78,7 @@ class PipeQueue : public sc_core::sc_module {
   void then(std::function<void()> action) {
     if (empty()) return action();
     notes_.push() = {retired_ + size_, std::move(action)};
+    next_note_ = notes_.front().position;
   }
 
   const Pipe pipe;
@@ -78,22 +86,33 @@ class PipeQueue : public sc_core::sc_module {
   Cycles done_at = 0;  // all reads and writes so far have finished
   Cycles busy = 0;
   Cycles occupied = 0;
-  std::optional<GmPort> port;
 
  private:
   struct Note {
     Index position;
     std::function<void()> action;
   };
-  int after(int slot) const { return slot + 1 == depth_ ? 0 : slot + 1; }
+  Entry* after(Entry* slot) {
+    return ++slot == std::to_address(entries_.end()) ? entries_.data() : slot;
+  }
+  [[gnu::noinline]] void run_notes() {
+    for (; !notes_.empty() && notes_.front().position == retired_; notes_.pop())
+      std::exchange(notes_.front().action, {})();
+    next_note_ = notes_.empty() ? -1 : notes_.front().position;
+  }
 
   int depth_;
-  int head_ = 0;
-  int tail_ = 0;
+  int slots_ = 0;
   int size_ = 0;
+  Entry* head_ = nullptr;
+  Entry* tail_ = nullptr;
   Index retired_ = 0;
+  Index next_note_ = -1;
   std::vector<Entry> entries_;
   Fifo<Note> notes_;
+
+ public:
+  std::optional<GmPort> port;  // last, since it is large
 };
 
 }  // namespace cubesim::model

@@ -72,8 +72,17 @@ void L2Lines::touch_range(const Range& range, bool write, Lookup& lookup) {
   const Index first = range.begin >> shift;
   if ((range.stride & (line_bytes - 1)) == 0 && (range.begin + range.run - 1) >> shift == first) {
     const Index step = range.stride >> shift;
-    for (Index line = first, end = first + range.count * step; line < end; line += step)
-      visit(line);
+    const Index end = first + range.count * step;
+    Index line = first;
+    // Mostly, one earlier transfer had all of these lines.
+    constexpr Index kGroup = 4;
+    for (; stretch + kGroup <= range.count; stretch += kGroup, line += kGroup * step) {
+      std::uint32_t others = 0;
+      for (Index i = 0; i < kGroup; ++i) others |= tags[line + i * step] ^ previous;
+      if (others != 0) break;
+      for (Index i = 0; i < kGroup; ++i) tags[line + i * step] = tag;
+    }
+    for (; line < end; line += step) visit(line);
   } else {
     Index next = 0;  // Short rows can share a line.
     range.for_each_run([&](Index begin, Index end) {

@@ -14,10 +14,14 @@ PipeClock& entry_of(CoreClocks& clocks, int core) {
       ->second;
 }
 
-bool covers(const Snapshot& a, const Snapshot& b) {
-  return std::ranges::all_of(*b, [&](const auto& entry) {
-    return std::ranges::equal(clock_of(a, entry.first), entry.second, std::greater_equal{});
-  });
+// Both are in the order of their cores, so one pass does.
+bool covers(const CoreClocks& a, const CoreClocks& b) {
+  auto known = a.begin();
+  return a.size() >= b.size() && std::ranges::all_of(b, [&](const auto& entry) {
+           while (known != a.end() && known->first < entry.first) ++known;
+           return known != a.end() && known->first == entry.first &&
+                  std::ranges::equal(known->second, entry.second, std::greater_equal{});
+         });
 }
 
 }  // namespace
@@ -35,10 +39,14 @@ Snapshot with_clock(const Snapshot& snapshot, int core, const PipeClock& clock) 
   return std::make_shared<const CoreClocks>(std::move(clocks));
 }
 
+[[gnu::noinline]] void Clock::join_remote(const Snapshot& other) {
+  remote = cubesim::join(remote, other);
+}
+
 Snapshot join(const Snapshot& a, const Snapshot& b) {
   if (!a || !b) return a ? a : b;
-  if (covers(b, a)) return b;
-  if (covers(a, b)) return a;
+  if (covers(*b, *a)) return b;
+  if (covers(*a, *b)) return a;
   CoreClocks both = *a;
   for (const auto& [core, clock] : *b) join(entry_of(both, core), clock);
   return std::make_shared<const CoreClocks>(std::move(both));

@@ -38,8 +38,10 @@ struct Clock {
   void join(const Clock& other) {
     cubesim::join(local, other.local);
     if (other.remote != remote) [[unlikely]]
-      remote = cubesim::join(remote, other.remote);
+      join_remote(other.remote);
   }
+
+  void join_remote(const Snapshot& other);
 
   PipeClock local{};
   Snapshot remote;

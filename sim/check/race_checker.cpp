@@ -15,9 +15,10 @@ void RaceChecker::begin_block(CheckScope& scope, int core, Index block) {
   fractals_.clear();
   visitors_.clear();
   for (Buffer& buffer : buffers_) {
-    for (TouchLog& log : buffer.reads) log.clear();
-    for (TouchLog& log : buffer.writes) log.clear();
-    buffer.readers = buffer.writers = 0;
+    for (Touches* touches : {&buffer.reads, &buffer.writes}) {
+      for (TouchLog& log : touches->logs) log.clear();
+      touches->pipes = 0;
+    }
   }
 }
 
@@ -38,23 +39,24 @@ void RaceChecker::check(const Actor& actor, const Footprint& footprint, Cycles c
       target.visits_by(core_, access, actor.pipe).add(access, actor);
     } else if (access.space != GM) {
       Buffer& buffer = buffers_[access.space];
-      (access.writes() ? buffer.writes : buffer.reads)[actor.pipe].add(access, actor);
-      (access.writes() ? buffer.writers : buffer.readers) |= 1U << static_cast<int>(actor.pipe);
+      Touches& touches = access.writes() ? buffer.writes : buffer.reads;
+      touches.logs[actor.pipe].add(access, actor);
+      touches.newest[actor.pipe] = actor.serial;
+      touches.pipes |= 1U << static_cast<int>(actor.pipe);
     } else if (scope_->tensors[access.region].role != GmRegion::Role::input) {
-      CheckScope::History& history = scope_->histories[access.region];
-      (access.writes() ? history.writes : history.reads).add({{access, actor}, core_, block_});
+      remember_gm(actor, access);
     }
   }
   if (actor.unit_flag == UnitFlag::final) hand_over(actor, footprint);
 }
 
 // A fixpipe that waits for its first sums follows all that their mmad followed.
-void RaceChecker::follow_filling(const Footprint& footprint) {
+[[gnu::noinline]] void RaceChecker::follow_filling(const Footprint& footprint) {
   const Access& sums = *std::ranges::find(footprint, L0C, &Access::space);
   acquire(Pipe::FIX, fractals_[sums.range.begin / kSumFractalBytes].before_filling);
 }
 
-void RaceChecker::hand_over(const Actor& actor, const Footprint& footprint) {
+[[gnu::noinline]] void RaceChecker::hand_over(const Actor& actor, const Footprint& footprint) {
   fractals_.resize(ceil_div(scope_->chip.buffers[L0C], kSumFractalBytes));
   for_each_stretch(footprint, [&](Index first, Index end) {
     for (Index i = first; i < end; ++i) {
@@ -83,30 +85,46 @@ inline const PipeClock& RaceChecker::finished_on(int core, Pipe pipe) const {
   return core == core_ ? clock.local : clock_of(clock.remote, core);
 }
 
-inline void RaceChecker::check_buffer(const Actor& actor, const Access& access, Cycles cycle,
-                                      RaceChecker& owner) {
-  const auto scan = [&](TouchLog& log, int core, Pipe pipe) {
-    log.for_each_overlap_after(
-        finished_on(core, actor.pipe)[pipe], access.range, [&](const Touch& earlier) {
-          if (access.space == L0C && ordered_in_l0c(earlier, actor, access.range)) return;
-          report({earlier, core, block_}, {{access, actor}, core_, block_}, cycle);
-        });
-  };
-  const auto scan_pipes = [&](PerPipe<TouchLog>& logs, unsigned pipes) {
-    for (; pipes != 0; pipes &= pipes - 1) {
-      const auto pipe = static_cast<Pipe>(std::countr_zero(pipes));
-      scan(logs[pipe], owner.core_, pipe);
-    }
-  };
+[[gnu::always_inline]] inline void RaceChecker::check_buffer(const Actor& actor,
+                                                             const Access& access, Cycles cycle,
+                                                             RaceChecker& owner) {
+  const PipeClock& finished = finished_on(owner.core_, actor.pipe);
   Buffer& buffer = owner.buffers_[access.space];
-  scan_pipes(buffer.writes, buffer.writers);
-  if (access.writes()) scan_pipes(buffer.reads, buffer.readers);
+  for (Touches* touches = &buffer.writes;; touches = &buffer.reads) {
+    for (unsigned pipes = touches->pipes; pipes != 0; pipes &= pipes - 1) {
+      const auto pipe = static_cast<Pipe>(std::countr_zero(pipes));
+      if (touches->newest[pipe] <= finished[pipe]) continue;
+      touches->logs[pipe].for_each_near(finished[pipe], access.range, [&](const Touch& earlier) {
+        check_pair(earlier, owner.core_, {access, actor}, cycle);
+      });
+    }
+    if (!access.writes() || touches == &buffer.reads) break;
+  }
+  if (!owner.visitors_.empty()) check_visitors(actor, access, cycle, owner);
+}
+
+[[gnu::noinline]] void RaceChecker::check_visitors(const Actor& actor, const Access& access,
+                                                   Cycles cycle, RaceChecker& owner) {
   for (Visitor& visitor : owner.visitors_) {
-    if (visitor.space == access.space) scan(visitor.writes, visitor.core, visitor.pipe);
+    if (visitor.space != access.space) continue;
+    visitor.writes.for_each_near(finished_on(visitor.core, actor.pipe)[visitor.pipe], access.range,
+                                 [&](const Touch& earlier) {
+                                   check_pair(earlier, visitor.core, {access, actor}, cycle);
+                                 });
   }
 }
 
-TouchLog& RaceChecker::visits_by(int core, const Access& access, Pipe pipe) {
+// No flag orders the two.
+[[gnu::noinline]] void RaceChecker::check_pair(const Touch& earlier, int core, const Touch& later,
+                                               Cycles cycle) {
+  const Range& range = later.access.range;
+  if (!overlap(earlier.access.range, range) ||
+      (later.access.space == L0C && ordered_in_l0c(earlier, later.actor, range)))
+    return;
+  report({earlier, core, block_}, {later, core_, block_}, cycle);
+}
+
+[[gnu::noinline]] TouchLog& RaceChecker::visits_by(int core, const Access& access, Pipe pipe) {
   const auto known = std::ranges::find(visitors_, core, &Visitor::core);
   if (known != visitors_.end()) return known->writes;
   return visitors_.emplace_back(Visitor{core, access.space, pipe, {}}).writes;
@@ -125,7 +143,13 @@ bool RaceChecker::ordered_in_l0c(const Touch& earlier, const Actor& later,
          was_handed_over(earlier, range);
 }
 
-void RaceChecker::check_gm(const Actor& actor, const Access& access, Cycles cycle) {
+[[gnu::noinline]] void RaceChecker::remember_gm(const Actor& actor, const Access& access) {
+  CheckScope::History& history = scope_->histories[access.region];
+  (access.writes() ? history.writes : history.reads).add({{access, actor}, core_, block_});
+}
+
+[[gnu::noinline]] void RaceChecker::check_gm(const Actor& actor, const Access& access,
+                                             Cycles cycle) {
   const CheckScope::History& history = scope_->histories[access.region];
   found_.clear();
   history.writes.find(access.range, found_);
@@ -144,7 +168,8 @@ bool RaceChecker::ordered_before(const GmTouch& earlier, Pipe pipe) const {
   return earlier.actor.serial <= finished_on(earlier.core, pipe)[earlier.actor.pipe];
 }
 
-void RaceChecker::report(const GmTouch& earlier, const GmTouch& later, Cycles cycle) {
+[[gnu::noinline]] void RaceChecker::report(const GmTouch& earlier, const GmTouch& later,
+                                           Cycles cycle) {
   // An instruction counts once against a line, however many of their ranges meet.
   if (std::ranges::any_of(reported_, [&](Where line) {
         return line.line == earlier.actor.line && line.file == earlier.actor.file;

@@ -18,7 +18,10 @@ class RaceChecker {
 
   /// What a flag that `pipe` sets, as instruction `serial`, tells its waiter.
   void release(Pipe pipe, Serial serial, Clock& flag) const {
-    flag = clocks_[pipe];
+    const Clock& own = clocks_[pipe];
+    flag.local = own.local;
+    if (flag.remote != own.remote) [[unlikely]]
+      flag.remote = own.remote;
     flag.local[pipe] = serial;
   }
   void acquire(Pipe pipe, const Clock& flag) { clocks_[pipe].join(flag); }
@@ -30,11 +33,15 @@ class RaceChecker {
   void acquire_from_cores(Pipe pipe, const Snapshot& flag);
 
  private:
+  // The reads, or the writes, of one buffer.
+  struct Touches {
+    unsigned pipes = 0;  // a bit for each that has any
+    PipeClock newest{};
+    PerPipe<TouchLog> logs;
+  };
   struct Buffer {
-    PerPipe<TouchLog> reads;
-    PerPipe<TouchLog> writes;
-    unsigned readers = 0;  // a bit for each pipe
-    unsigned writers = 0;
+    Touches reads;
+    Touches writes;
   };
 
   // What the unit flag has handed over of one fractal of L0C.
@@ -56,8 +63,11 @@ class RaceChecker {
   void hand_over(const Actor& actor, const Footprint& footprint);
   bool was_handed_over(const Touch& earlier, const Range& range) const;
   void check_buffer(const Actor& actor, const Access& access, Cycles cycle, RaceChecker& owner);
+  void check_visitors(const Actor& actor, const Access& access, Cycles cycle, RaceChecker& owner);
+  void check_pair(const Touch& earlier, int core, const Touch& later, Cycles cycle);
   TouchLog& visits_by(int core, const Access& access, Pipe pipe);
   const PipeClock& finished_on(int core, Pipe pipe) const;
+  void remember_gm(const Actor& actor, const Access& access);
   void check_gm(const Actor& actor, const Access& access, Cycles cycle);
   bool ordered_in_l0c(const Touch& earlier, const Actor& later, const Range& range) const;
   bool ordered_before(const GmTouch& earlier, Pipe pipe) const;

@@ -24,11 +24,15 @@ class TouchLog {
     touches_.push() = {access, actor};
   }
 
-  /// Visits the accesses after instruction `finished` that share a byte with `range`.
+  /// Visits the accesses after instruction `finished` whose bounds meet those of `range`.
   template <class Visit>
-  void for_each_overlap_after(Serial finished, const Range& range, Visit visit) {
-    for (std::uint32_t i = touches_.size(); i-- > 0 && touches_[i].actor.serial > finished;) {
-      if (overlap(touches_[i].access.range, range)) visit(touches_[i]);
+  void for_each_near(Serial finished, const Range& range, Visit visit) {
+    const Index begin = range.begin;
+    const Index end = range.end();
+    for (std::uint32_t i = touches_.size(); i-- > 0;) {
+      const Touch& touch = touches_[i];
+      if (touch.actor.serial <= finished) return;
+      if (touch.access.range.begin < end && begin < touch.access.range.end()) visit(touch);
     }
   }
 

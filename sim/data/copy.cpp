@@ -67,8 +67,9 @@ void stream_rows(std::byte* dst, Index dst_pitch, const std::byte* src, Index sr
 template <class T>
 constexpr Index kSquare = HWY_TARGET == HWY_SCALAR ? 1 : 16 / sizeof(T);
 
-// Interleaving the two halves of the rows log2(n) times transposes an n x n square.
-template <class T>
+// Interleaving the two halves of the rows log2(n) times transposes an n x n square. With `Two`, the
+// square below it goes through the upper half of the same vectors.
+template <class T, bool Two = false>
 HWY_INLINE void transpose_square(std::byte* dst, Index dst_pitch, const std::byte* src,
                                  Index src_pitch) {
 #if HWY_TARGET == HWY_SCALAR
@@ -76,13 +77,20 @@ HWY_INLINE void transpose_square(std::byte* dst, Index dst_pitch, const std::byt
   std::memcpy(dst, src, sizeof(T));
 #else
   constexpr Index kSide = kSquare<T>;
-  constexpr hn::Full128<T> kRow;
-  constexpr hn::Full128<std::uint8_t> kBytes;
+  constexpr hn::FixedTag<T, (Two ? 2 : 1) * kSide> kRow;
+  constexpr hn::Repartition<std::uint8_t, decltype(kRow)> kBytes;
+  const auto load = [&](Index row) HWY_ATTR {
+    return hn::LoadU(hn::Full128<std::uint8_t>(),
+                     reinterpret_cast<const uint8_t*>(src + row * src_pitch));
+  };
   std::array<hn::Vec<decltype(kRow)>, kSide> rows;
 #pragma GCC unroll 16
   for (Index i = 0; i < kSide; ++i) {
-    rows[i] =
-        hn::BitCast(kRow, hn::LoadU(kBytes, reinterpret_cast<const uint8_t*>(src + i * src_pitch)));
+    if constexpr (Two) {
+      rows[i] = hn::BitCast(kRow, hn::Combine(kBytes, load(i + kSide), load(i)));
+    } else {
+      rows[i] = hn::BitCast(kRow, load(i));
+    }
   }
 #pragma GCC unroll 4
   for (Index width = 1; width < kSide; width *= 2) {
@@ -110,10 +118,15 @@ void transpose_as(std::byte* dst, Index dst_pitch, const std::byte* src, Index s
   const Shape squares{shape.rows / kSide * kSide, shape.cols / kSide * kSide};
   for (const Span band : Cuts(squares.rows, kBand)) {
     for (Index j = 0; j < squares.cols; j += kSide) {
-      for (Index i = band.begin; i < band.end(); i += kSide) {
-        transpose_square<T>(dst + j * dst_pitch + i * kSize, dst_pitch,
-                            src + i * src_pitch + j * kSize, src_pitch);
+      std::byte* to = dst + j * dst_pitch;
+      const std::byte* from = src + j * kSize;
+      Index i = band.begin;
+      if constexpr (hn::MaxLanes(hn::ScalableTag<T>()) >= 2 * kSide) {
+        for (; i + 2 * kSide <= band.end(); i += 2 * kSide)
+          transpose_square<T, true>(to + i * kSize, dst_pitch, from + i * src_pitch, src_pitch);
       }
+      for (; i < band.end(); i += kSide)
+        transpose_square<T>(to + i * kSize, dst_pitch, from + i * src_pitch, src_pitch);
     }
   }
   for (Index i = squares.cols == shape.cols ? squares.rows : 0; i < shape.rows; ++i) {

@@ -25,6 +25,16 @@ Function* openblas(const char* name) {
 }  // namespace
 
 void host_gemm(double* c, const double* a, const double* b, Index m, Index n, Index k) {
+  // A small product takes less time than loading the library does.
+  constexpr Index kWorthLoading = Index{1} << 20;
+  if (m * n * k < kWorthLoading) {
+    for (Index row = 0; row < m; ++row) {
+      for (Index i = 0; i < k; ++i) {
+        for (Index col = 0; col < n; ++col) c[row * n + col] += a[row * k + i] * b[i * n + col];
+      }
+    }
+    return;
+  }
   static auto* const dgemm = openblas<decltype(cblas_dgemm)>("cblas_dgemm");
   constexpr Index kWorthThreads = Index{1} << 27;
   static auto* const set_threads =

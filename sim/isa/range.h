@@ -36,7 +36,7 @@ Index shared_bytes(const Range& a, const Range& b);
 
 /// Exact to the byte: interleaved ranges do not overlap.
 inline bool overlap(const Range& a, const Range& b) {
-  return a.begin < b.end() && b.begin < a.end() && first_shared(a, b);
+  return a.begin < b.end() && b.begin < a.end() && (a.count * b.count == 1 || first_shared(a, b));
 }
 
 }  // namespace cubesim
