@@ -9,8 +9,9 @@ using Kind = Diagnostic::Kind;
 namespace {
 
 const PipeQueue* full_queue(const PerPipe<PipeQueue*>& pipes) {
-  const auto* full = std::ranges::find_if(
-      pipes, [](const PipeQueue* queue) { return queue != nullptr && queue->full(); });
+  const auto* full = std::ranges::find_if(pipes, [](const PipeQueue* queue) {
+    return queue != nullptr && !queue->has_room() && !queue->empty();
+  });
   return full == pipes.end() ? nullptr : *full;
 }
 
