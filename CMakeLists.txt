@@ -13,11 +13,20 @@ option(CUBESIM_PYTHON_PACKAGE "Build the Python package, which the tests also do
 # Debian's own Python is the one that has its packages.
 set(CUBESIM_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python for the package, the tests and Dask")
 option(CUBESIM_WERROR "Treat warnings as errors" OFF)
+set(CUBESIM_SANITIZE "" CACHE STRING "A value for -fsanitize; see tools/sanitize.sh")
 option(CUBESIM_INSTALL "Add the rules that install cubesim" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/layers.cmake)
+
+if(CUBESIM_SANITIZE)
+  add_compile_options(-fsanitize=${CUBESIM_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${CUBESIM_SANITIZE})
+  if(CUBESIM_SANITIZE MATCHES address)
+    add_compile_definitions(CUBESIM_ADDRESS_SANITIZER)
+  endif()
+endif()
 
 add_subdirectory(sim)
 add_subdirectory(models)

@@ -80,7 +80,9 @@ void ChipModule::start_block(int slot_index, Cycles now) {
          paired ? core->id.index % kVectorCoresPerCube : 0, core->id.rank, launch_->grid.ranks},
         start, [this, &slot, slot_index](Cycles end) {
           slot.end = std::max(slot.end, end);
-          if (--slot.running == 0) free_slots_.post(slot.end, slot_index, slot_index);
+          // After a deadlock SystemC has ended, and the next launch would find the event.
+          if (--slot.running == 0 && !launch_->stopped)
+            free_slots_.post(slot.end, slot_index, slot_index);
         });
   }
   for (CoreModule* core : slot.cores) core->wake();

@@ -7,8 +7,8 @@
 #include "cubesim/models/flag_exchange.h"
 #include "cubesim/models/memory/buffer.h"
 #include "cubesim/models/memory/l2.h"
+#include "cubesim/models/scalar_unit.h"
 #include "cubesim/models/unit_flags.h"
-#include "cubesim/models/units/scalar.h"
 #include "cubesim/sim/check/race_checker.h"
 #include "cubesim/sim/check/unwritten_checker.h"
 

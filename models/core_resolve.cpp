@@ -8,6 +8,7 @@
 #include "cubesim/models/units/datapath.h"
 #include "cubesim/models/units/fixpipe.h"
 #include "cubesim/models/units/mte.h"
+#include "cubesim/models/units/scalar.h"
 #include "cubesim/models/units/vector.h"
 
 namespace cubesim::model {

@@ -3,8 +3,6 @@
 namespace cubesim::model {
 namespace {
 
-constexpr int kCoresPerCluster = 1 + kVectorCoresPerCube;
-
 // A core's counters for each rank follow its own, which the 950's cube core has two sets of.
 constexpr int kOwnCounters = 2 * kCrossFlagIds;
 
@@ -127,7 +125,9 @@ std::string FlagExchange::explain_wait(int core, int id) const {
       continue;
     Index absent = group.setters.begin;
     while (gathering.sets.contains(absent)) ++absent;
-    const bool launched = absent < std::ssize(launch_->scope.cores);
+    const bool launched =
+        absent < std::ssize(launch_->scope.cores) &&
+        launch_->scope.cores[absent].id.rank == launch_->scope.cores[core].id.rank;
     return fmt::format(
         "{} of the {} cores that must set it have, and {} has not", gathering.sets.size(),
         group.setters.size,

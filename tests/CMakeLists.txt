@@ -1,17 +1,30 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+# What the tests share with the fuzzer.
+add_library(cubesim_fuzz_targets OBJECT
+  fuzz/instructions.cpp fuzz/parameters.cpp fuzz/readers.cpp fuzz/targets.cpp support/command.cpp)
+cubesim_compile_options(cubesim_fuzz_targets)
+# The library does the heavy work, so the tests need not take long to compile.
+target_compile_options(cubesim_fuzz_targets PUBLIC -O0)
+target_include_directories(cubesim_fuzz_targets PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(cubesim_fuzz_targets PUBLIC
+  CUBESIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  CUBESIM_COMMAND="${CUBESIM_OUTPUT_DIR}/cubesim")
+target_link_libraries(cubesim_fuzz_targets PUBLIC cubesim)
+
+if(CUBESIM_SANITIZE MATCHES fuzzer)
+  add_executable(cubesim_fuzz fuzz/main.cpp)
+  target_link_libraries(cubesim_fuzz PRIVATE cubesim_fuzz_targets)
+  target_link_options(cubesim_fuzz PRIVATE -fsanitize=fuzzer)
+endif()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/support/command.cpp$")
 add_executable(cubesim_tests ${sources})
 cubesim_compile_options(cubesim_tests)
-# The library does the heavy work, so the tests need not take long to compile.
-target_compile_options(cubesim_tests PRIVATE -O0)
-target_include_directories(cubesim_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(cubesim_tests PRIVATE
-  CUBESIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-  CUBESIM_COMMAND="$<TARGET_FILE:cubesim_cli>")
 target_link_libraries(cubesim_tests PRIVATE
-  cubesim GTest::gmock_main nlohmann_json::nlohmann_json PkgConfig::SystemC rapidcheck)
+  cubesim_fuzz_targets GTest::gmock_main nlohmann_json::nlohmann_json PkgConfig::SystemC rapidcheck)
 add_dependencies(cubesim_tests cubesim_cli)
 
 include(GoogleTest)

@@ -15,6 +15,7 @@ test_packages=(
   python3-matplotlib python3-scipy # for tools/calibrate
   dpkg-dev file git # for the .deb and for FetchContent
 )
+sanitizer_packages=(clang libclang-rt-dev)
 lint_packages=(clang-format clang-tidy mypy)
 # Not from Debian: tools/lint.sh puts these into build/linters, from npm and from conda-forge.
 npm_packages=(eslint@9.39.1 @eslint/js@9.39.1 globals@16.5.0 prettier@3.6.2)

@@ -106,8 +106,7 @@ class Conv2d final : public Kernel {
     dtype.default_to(plan.format_of("x", plan.format_of("w", {})).dtype);
     out_dtype.default_to(plan.format_of("y", {is_float(dtype) ? *dtype : DType::int32}).dtype);
     bias.default_to(plan.has_input("bias"));
-    if (order->kind == TileOrder::Kind::grid)
-      cores.default_to(order->cores.rows * order->cores.cols);
+    if (const auto needed = order->core_count()) cores.default_to(*needed);
   }
 
   void check_problem() const {
@@ -132,10 +131,7 @@ class Conv2d final : public Kernel {
       refuse("an output image is {} x {}, but can have at most {} pixels", output.rows, output.cols,
              kMostPixels);
     }
-    if (order->kind == TileOrder::Kind::grid && order->cores.rows * order->cores.cols != cores) {
-      refuse("the order {} is for {} cores, but cores is {}", to_string(*order),
-             order->cores.rows * order->cores.cols, *cores);
-    }
+    order->check_cores(cores);
   }
 
   static void check_axis(const ConvAxis& axis, const Parameter& size, const Parameter& image) {

@@ -60,8 +60,7 @@ class Matmul : public ProductKernel {
     }
     bias.default_to(plan.has_input("bias"));
     order.default_to({TileOrder::Kind::swizzle, {3, m > n ? 0 : 1}});
-    if (order->kind == TileOrder::Kind::grid)
-      cores.default_to(order->cores.rows * order->cores.cols);
+    if (const auto needed = order->core_count()) cores.default_to(*needed);
   }
 
   void check_problem() const {
@@ -70,10 +69,7 @@ class Matmul : public ProductKernel {
     if (chip_->k_per_cycle(A->dtype, hf32) == 0) refuse("the cube of {} has no HF32", chip_->name);
     if (const auto problem = store_problem(*chip_, C, unit_flag.given() && unit_flag))
       refuse("C: {}", *problem);
-    if (order->kind == TileOrder::Kind::grid && order->cores.rows * order->cores.cols != cores) {
-      refuse("the order {} is for {} cores, but cores is {}", to_string(*order),
-             order->cores.rows * order->cores.cols, *cores);
-    }
+    order->check_cores(cores);
   }
 
   // A padding layout's block is the operand's L1 tile, unless it names its own.

@@ -85,9 +85,9 @@ class Chooser {
            problem_.cores;
   }
 
-  // Loads from GM want rows of 512 B; a quarter of that keeps L0 double-buffered.
+  // Loads from GM want rows of a whole request; a quarter of that keeps L0 double-buffered.
   bool choose_k() {
-    const Index full_row = 512 / size_of(problem_.operands.a.dtype);
+    const Index full_row = chip_.largest_request_bytes() / size_of(problem_.operands.a.dtype);
     Index step = std::min(full_row / 4, round_up(problem_.k, granule_));
     for (const Param<Index>* l1 : {&params_.l1_k, &params_.l1_kb}) {
       if (l1->given()) step = std::min(step, std::max(*l1 / granule_ * granule_, granule_));

@@ -41,7 +41,8 @@ class Pack final : public Kernel {
     x_ = plan.input("x", {dtype}, {rows, cols});
     y_ = plan.output("y", {dtype}, {rows, cols});
     choose_tile(plan.chip());
-    pieces_ = cut_pieces(*packing_, cols, size_of(dtype), piece_bytes());
+    pieces_ = cut_pieces(*packing_, cols, size_of(dtype), piece_bytes(),
+                         plan.chip().largest_request_bytes());
     declare_tables(plan);
     plan.instruction_limit = kMaxInstructionLimit;
     tune_tile(plan, tile, stages, cores, plan.chip().vector_cores());

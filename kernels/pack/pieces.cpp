@@ -1,7 +1,6 @@
 #include "cubesim/kernels/pack/pieces.h"
 
-#include "cubesim/sim/isa/copies.h"
-#include "cubesim/sim/support/error.h"
+#include "cubesim/sim/api/core.h"
 
 namespace cubesim::pack {
 namespace {
@@ -10,8 +9,8 @@ constexpr std::size_t kMaxPieces = 1 << 22;
 
 Index round_down(Index value, Index unit) { return value / unit * unit; }
 
-// The largest piece of a panel: whole bands if they are low enough, or else rows of 512 B.
-Grid largest_grid(const Panel& panel, Index cell, Index room) {
+// The largest piece of a panel: whole bands if they are low enough, or else rows of one request.
+Grid largest_grid(const Panel& panel, Index cell, Index room, Index request_bytes) {
   const auto strips_in = [&](Index row_bytes) {
     return std::min(round_down(row_bytes, kBlockBytes) / cell, panel.strips.count);
   };
@@ -19,7 +18,7 @@ Grid largest_grid(const Panel& panel, Index cell, Index room) {
     return std::min(room / round_up(strips * cell, kBlockBytes), BlockCopy::kMaxBursts);
   };
   constexpr Index kMaxBandRows = 16;
-  const Index few_strips = strips_in(std::min<Index>(512, room / kMaxBandRows));
+  const Index few_strips = strips_in(std::min(request_bytes, room / kMaxBandRows));
   // Each strip's cells then fill whole blocks, and take no more room in the stream's order.
   const Index most_rows = round_down(rows_of(few_strips), kBlockBytes / kWordBytes);
   const Index height = panel.bands.width;
@@ -41,13 +40,13 @@ Runs Piece::in_stream() const {
 }
 
 std::vector<Piece> cut_pieces(const Packing& packing, Index cols, Index element_bytes,
-                              Index piece_bytes) {
+                              Index piece_bytes, Index request_bytes) {
   std::vector<Piece> pieces;
   packing.for_each_panel([&](const Panel& panel) {
     const Index cell = panel.strips.width * element_bytes;
     const Index strip_pitch = panel.bands.width * cell;
     const Index band_pitch = panel.band_pitch * element_bytes;
-    const Grid most = largest_grid(panel, cell, piece_bytes);
+    const Grid most = largest_grid(panel, cell, piece_bytes, request_bytes);
     for (const Span bands : Cuts(panel.bands.count, most.bands)) {
       for (const Span rows : Cuts(panel.bands.width, most.height)) {
         for (const Span strips : Cuts(panel.strips.count, most.strips)) {

@@ -51,7 +51,7 @@ struct Piece {
 
 /// Every piece of a matrix with `cols` columns, with those of one grid together.
 std::vector<Piece> cut_pieces(const Packing& packing, Index cols, Index element_bytes,
-                              Index piece_bytes);
+                              Index piece_bytes, Index request_bytes);
 
 /// Sets, for each word of a piece's result in UB, the byte offset of its source there.
 void write_offsets(std::int32_t* table, const Grid& grid, bool unpack);

@@ -15,7 +15,7 @@ void ProductKernel::settle_dtypes(const Plan& plan, std::string_view right,
   }
   out_dtype.default_to(is_float(dtype) ? *dtype : accumulator_for(dtype));
   infer_dtype(plan, output, out_dtype);
-  if (is_float(dtype) ? !is_float(out_dtype) : *out_dtype != DType::int32) {
+  if (conversion_problem(chip, accumulator_for(dtype), out_dtype, false)) {
     refuse("out_dtype is {}, but products of {} are {}", name(*out_dtype), name(*dtype),
            is_float(dtype) ? "fp16, bf16 or fp32" : "int32");
   }
@@ -47,7 +47,6 @@ void ProductKernel::choose_tile(Plan& plan, const Products& products) {
   };
   constexpr Index kWidest = 256;
   constexpr Index kWorthACore = 64;
-  constexpr Index kFullRowBytes = 512;
   const Index granule = cube_granule(dtype);
   l1_m.default_to(std::min(products.largest.rows, kWidest));
   l1_n.default_to(std::min(products.largest.cols, kWidest));
@@ -56,7 +55,7 @@ void ProductKernel::choose_tile(Plan& plan, const Products& products) {
   l1_k.default_to(1);
   while (tile_misfit(chip) && halve_result(granule)) continue;
   while (2 * tiles() <= cores && halve_result(kWorthACore)) continue;
-  l1_k.default_to(std::min(products.depth, kFullRowBytes / size_of(dtype)));
+  l1_k.default_to(std::min(products.depth, chip.largest_request_bytes() / size_of(dtype)));
   while (tile_misfit(chip) && halve(l1_k, granule)) continue;
 
   const auto most_that_fit = [&](Param<Index>& stages, Index most) {

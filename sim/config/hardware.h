@@ -12,6 +12,7 @@ namespace cubesim {
 
 enum class CoreKind : std::uint8_t { cube, vector };
 inline constexpr int kVectorCoresPerCube = 2;
+inline constexpr int kCoresPerCluster = 1 + kVectorCoresPerCube;
 inline constexpr int kMaxCubeCores = 1024;
 inline constexpr int kMaxRanks = 64;
 

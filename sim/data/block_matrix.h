@@ -49,7 +49,6 @@ class BlockMatrix {
 
   /// A view of the same storage, whose blocks must each be transposed by their reader.
   BlockMatrix transposed() const;
-  bool is_transposed() const { return is_transposed_; }
   bool is_dense() const { return is_dense_; }
 
   /// These are of the view.

@@ -202,7 +202,7 @@ void narrow(void* dst, DType to, const float* src, Index count, Overflow overflo
 
 std::uint64_t bits_of(DType dtype, double value) {
   if (dtype == DType::u64)
-    return static_cast<std::uint64_t>(std::clamp(value, 0.0, 0x1.fffffffffffffp63));
+    return static_cast<std::uint64_t>(std::fmin(std::fmax(value, 0.0), 0x1.fffffffffffffp63));
   if (dtype == DType::int32 && !std::isnan(value)) {
     return static_cast<std::uint32_t>(std::llrint(std::clamp<double>(value, INT32_MIN, INT32_MAX)));
   }

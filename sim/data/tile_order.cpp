@@ -37,6 +37,16 @@ std::string to_string(const Swizzle& swizzle) {
   return fmt::format("swizzle{}x{}", swizzle.offset, swizzle.direction);
 }
 
+std::optional<Index> TileOrder::core_count() const {
+  return kind == Kind::grid ? std::optional(cores.rows * cores.cols) : std::nullopt;
+}
+
+void TileOrder::check_cores(Index count) const {
+  const Index needed = core_count().value_or(count);
+  if (needed != count)
+    refuse("the order {} is for {} cores, but cores is {}", to_string(*this), needed, count);
+}
+
 TileOrder parse_tile_order(std::string_view text) {
   const std::string lower = lowercase(text);
   const auto parts = split(lower, ':');

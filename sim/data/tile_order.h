@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -29,6 +30,10 @@ std::string to_string(const Swizzle& swizzle);
 /// Which core gets which output tile: `linear`, `swizzle:OFFSET:DIRECTION` or `grid:RxC`.
 struct TileOrder {
   enum class Kind { linear, swizzle, grid };
+  /// The cores that it needs: any number, unless it is a grid.
+  std::optional<Index> core_count() const;
+  void check_cores(Index count) const;
+
   Kind kind = Kind::linear;
   Swizzle swizzle{};
   Shape cores{};  // of a grid

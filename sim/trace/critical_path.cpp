@@ -142,9 +142,9 @@ class PathWalk {
   // A queued block starts once all the cores of the last one are through.
   std::pair<int, int> cores_of_block(int core) const {
     if (trace_.cores.front().id.kind != CoreKind::cube) return {core, core + 1};
-    const auto [first, end] =
-        std::ranges::equal_range(trace_.cores, group_of(trace_.cores[core].id), {},
-                                 [](const Core& each) { return group_of(each.id); });
+    const auto [first, end] = std::equal_range(
+        trace_.cores.begin(), trace_.cores.end(), trace_.cores[core],
+        [](const Core& a, const Core& b) { return group_of(a.id) < group_of(b.id); });
     return {static_cast<int>(first - trace_.cores.begin()),
             static_cast<int>(end - trace_.cores.begin())};
   }

@@ -12,6 +12,7 @@ using Json = nlohmann::ordered_json;
 
 /// Bytes that are not UTF-8 become U+FFFD. An indent of -1 gives one line.
 std::string dump(const Json& json, int indent);
+inline std::string one_line(const Json& json) { return dump(json, -1); }
 
 Json json_of(const ParamValue& value);
 Json json_of(const Report& report);

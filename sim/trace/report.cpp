@@ -32,4 +32,9 @@ std::string_view name(Report::Status status) {
   return kNames.at(static_cast<std::size_t>(status));
 }
 
+std::string pipe_name(Pipe pipe, CoreKind core, bool has_cube_cores) {
+  const bool is_apart = has_cube_cores && core == CoreKind::vector && pipe != Pipe::V;
+  return fmt::format("{}{}", is_apart ? "aiv_" : "", kUnitNames[pipe]);
+}
+
 }  // namespace cubesim

@@ -55,6 +55,9 @@ struct Report {
   std::vector<Diagnostic> diagnostics;
 };
 
+/// As reports name it. In a launch that has cube cores, the vector cores' pipes are set apart.
+std::string pipe_name(Pipe pipe, CoreKind core, bool has_cube_cores);
+
 std::string_view name(Report::Status status);
 std::string to_json(const Report& report);
 std::string describe_traffic(const Report& report);

@@ -51,9 +51,7 @@ std::string Trace::describe_selection() const {
 }
 
 std::string Trace::pipe_name(const Core& core, Pipe pipe) const {
-  const bool is_mixed = cores.front().id.kind == CoreKind::cube;
-  const bool is_apart = is_mixed && core.id.kind == CoreKind::vector && pipe != Pipe::V;
-  return fmt::format("{}{}", is_apart ? "aiv_" : "", kUnitNames[pipe]);
+  return cubesim::pipe_name(pipe, core.id.kind, cores.front().id.kind == CoreKind::cube);
 }
 
 }  // namespace cubesim::trace

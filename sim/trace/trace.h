@@ -19,7 +19,6 @@ inline constexpr std::string_view kOpening = R"({"displayTimeUnit":"ns","traceEv
 inline constexpr PerPipe<std::string_view> kLaneNames{
     {"SCALAR", "MTE1", "MTE2", "MTE3", "CUBE", "VECTOR", "FIXP"}};
 
-inline constexpr int kCoresPerCluster = 1 + kVectorCoresPerCube;
 inline constexpr int kPidsPerRank = kCoresPerCluster * kMaxCubeCores;
 inline constexpr int kMaxPid = kMaxRanks * kPidsPerRank;
 /// Sums over all the pipes of a run this long still fit in an Index.

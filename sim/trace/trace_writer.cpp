@@ -87,9 +87,9 @@ class TraceWriter::State {
                    chip_.largest_request_bytes(),
                    chip_.scalar.queue_depth};
     cores_.resize(
-        std::max<std::size_t>(cores_.size(), ranks * chip_.cube_cores * trace::kCoresPerCluster));
+        std::max<std::size_t>(cores_.size(), ranks * chip_.cube_cores * kCoresPerCluster));
     for (int rank = 0, i = 0; rank < ranks; ++rank) {
-      for (int pid = 1; pid <= chip_.cube_cores * trace::kCoresPerCluster; ++pid, ++i) {
+      for (int pid = 1; pid <= chip_.cube_cores * kCoresPerCluster; ++pid, ++i) {
         cores_[i].id = trace::core_of(rank * trace::kPidsPerRank + pid);
         cores_[i].is_kept = options_.selection.keeps(cores_[i].id);
       }
@@ -164,7 +164,7 @@ class TraceWriter::State {
   };
 
   Core& core_of(CoreId id) {
-    return cores_[id.rank * chip_.cube_cores * trace::kCoresPerCluster +
+    return cores_[id.rank * chip_.cube_cores * kCoresPerCluster +
                   trace::pid_of({id.kind, id.index}) - 1];
   }
 

@@ -244,5 +244,14 @@ TEST(Timing, QueuedBlocksAreSetUpOneAtATime) {
   }
 }
 
+TEST(Timing, ADeadlockLeavesNothingForTheNextLaunch) {
+  const auto work = [](Core& core) { core.fill({.dst = {L1}, .units = 1000}); };
+  const Grid grid{.blocks = 5, .cores = 2};
+  Device device;
+  const Cycles cycles = device.launch(grid, work).cycles;
+  EXPECT_FALSE(device.launch(grid, [](Core& core) { core.wait_flag({Pipe::M, Pipe::S}); }).ok());
+  EXPECT_EQ(device.launch(grid, work).cycles, cycles);
+}
+
 }  // namespace
 }  // namespace cubesim::testing

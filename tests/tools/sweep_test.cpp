@@ -132,6 +132,32 @@ TEST(Sweep, ReplacesAnotherFileOnlyWhenAsked) {
   EXPECT_EQ(read_csv(work.read("s.csv")).size(), 1);
 }
 
+TEST(Sweep, NoOutputReplacesAFileThatIsRead) {
+  const Workspace work;
+  work.write("mine.yaml", "extends: 950\n");
+  work.write("s.yaml", "chip: mine.yaml\n" + vector_add("[256]"));
+  work.write("r.yaml", "kernel: empty\nchip: mine.yaml\n");
+  for (const char* command :
+       {"sweep s.yaml --overwrite --output s.yaml", "sweep s.yaml --report mine.yaml",
+        "run r.yaml --trace r.yaml", "run r.yaml --trace mine.yaml", "tune r.yaml --trace r.yaml"})
+    EXPECT_THAT(work.cubesim(command).err, HasSubstr("would replace the input")) << command;
+  EXPECT_THAT(work.cubesim("sweep s.yaml --output s.csv.gz").err, HasSubstr("not compressed"));
+}
+
+TEST(Sweep, FormulasSeeTheNumbersThatThePointGets) {
+  const Workspace work;
+  work.write("s.yaml",
+             "kernel: sparse_matmul\nparams: {m: 128, n: 256, k: 256}\nwhere: density <= 0.3\n"
+             "sweep: {density: {from: 0.1, to: 0.5, step: 0.1}}\n");
+  ASSERT_EQ(work.cubesim("sweep s.yaml --no-verify").status, 0);
+  EXPECT_EQ(read_csv(work.read("s.csv")).size(), 3);
+
+  ASSERT_EQ(work.cubesim("run matmul --m 32 --n 32 --k 32 --out c=a.npy").status, 0);
+  work.write("t.yaml",
+             "kernel: matmul\ninputs: {a: a.npy}\nsweep: {l1_m: [16]}\nwhere: l1_m < m\n");
+  EXPECT_THAT(work.cubesim("sweep t.yaml").err, HasSubstr("'m' has no number here"));
+}
+
 TEST(Sweep, APointThatDiesCostsOnlyItselfAndTextStaysText) {
   const Workspace work;
   work.write("k.cpp", R"cpp(#include <cubesim/sim/api/kernel.h>
@@ -171,6 +197,8 @@ TEST(Sweep, BadInputNamesTheLineAndTheCauseBeforeAnythingRuns) {
            {"where: ['l1_m >']", "bad expression"},
            {"where: ['l1_m = 16']", "would assign"},
            {"derive: {l0_m: l1_mm}", "unknown name"},
+           {"derive: {k: k * 2}", "derive it earlier"},
+           {"derive: {m: n, n: l1_m}", "derive it earlier"},
            {"wher: ['l1_m > 0']", "did you mean 'where'"}}) {
     work.write("s.yaml", "kernel: matmul\nsweep:\n  l1_m: [16, 32]\n" + line + "\n");
     const Outcome run = work.cubesim("sweep s.yaml");
@@ -182,6 +210,14 @@ TEST(Sweep, BadInputNamesTheLineAndTheCauseBeforeAnythingRuns) {
   work.write("s.yaml", "kernel: matmul\nsweep: {m: {from: 1, to: 1000001}}\n");
   EXPECT_THAT(work.cubesim("sweep s.yaml").err, HasSubstr("1000001 points to run"));
   EXPECT_FALSE(work.has("s.csv"));
+}
+
+TEST(Tune, ItsCommandHasTheFlagThatOverrodeTheRunFile) {
+  const Workspace work;
+  work.write("r.yaml", "kernel: elementwise\nparams: {n: 1000}\n");
+  const Outcome run = work.cubesim("tune r.yaml --n 2000");
+  EXPECT_THAT(run.out, AllOf(HasSubstr("--n 2000"), Not(HasSubstr("--n 1000"))));
+  EXPECT_THAT(work.cubesim("tune r.yaml --JSON").out, HasSubstr("\"cycles\""));
 }
 
 TEST(Tune, TheCapacityRulesKeepThePublishedCounts) {

@@ -1,8 +1,7 @@
-// Times the cases of cases.h, each in turns with its baseline, so that both meet the same host.
+// Times the cases of cases.cpp by each route, in turns with their baselines, so that all meet the
+// same host. docs/performance.md explains the columns.
 //
 //   build/cubesim_bench [--benchmark_filter=REGEX] [--benchmark_out=FILE.json]
-//
-// `ratio` is the case's best time over the baseline's. `Time` is the case's mean.
 
 #include <benchmark/benchmark.h>
 #include <cblas.h>
@@ -11,7 +10,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
-#include <limits>
 
 #include "cubesim/sim/support/simd.h"
 #include "cubesim/tools/bench/measure.h"
@@ -20,7 +18,6 @@ namespace cubesim::bench {
 namespace {
 
 namespace fs = std::filesystem;
-using Measure = Sample (*)(const Case&);
 
 constexpr int kRepetitions = 5;
 bool any_failed = false;
@@ -31,6 +28,7 @@ class Scratch {
   Scratch() {
     if (mkdtemp(folder_.data()) == nullptr)
       throw std::system_error(errno, std::generic_category(), folder_);
+    fs::copy(CUBESIM_BENCH_FILES, folder_);
     fs::current_path(folder_);
     setenv("CUBESIM_CACHE", folder_.c_str(), 1);
   }
@@ -47,36 +45,44 @@ class Scratch {
   std::string folder_ = fs::temp_directory_path() / "cubesim-bench-XXXXXX";
 };
 
-void compare(benchmark::State& state, const Case& run, Measure measure) try {
-  const Scratch scratch;
-  Sample best{.seconds = std::numeric_limits<double>::infinity()};
-  double best_baseline = best.seconds;
-  while (state.KeepRunning()) {
-    best_baseline = std::min(best_baseline, measure_baseline(run.baseline).seconds);
-    const Sample sample = measure(run);
-    state.SetIterationTime(sample.seconds);
-    best = {std::min(best.seconds, sample.seconds), sample.instructions,
-            std::max(best.peak_bytes, sample.peak_bytes), sample.bytes_read};
+// The least time and the most memory of some runs. It is all 0 if there were none.
+struct Best : Sample {
+  void add(const std::optional<Sample>& run) {
+    if (!run) return;
+    static_cast<Sample&>(*this) = {seconds > 0 ? std::min(seconds, run->seconds) : run->seconds,
+                                   run->instructions, std::max(peak_bytes, run->peak_bytes),
+                                   run->bytes_read};
   }
-  state.counters["ratio"] = best.seconds / best_baseline;
-  state.counters["best_ms"] = best.seconds * 1e3;
-  state.counters["baseline_ms"] = best_baseline * 1e3;
-  state.counters["peak_MiB"] = static_cast<double>(best.peak_bytes) / (1 << 20);
-  state.counters["instr_per_s"] = static_cast<double>(best.instructions) / best.seconds;
-  state.counters["read_MB_per_s"] = static_cast<double>(best.bytes_read) / best.seconds * 1e-6;
-  const Baseline& size = run.baseline;
-  state.SetLabel(size.is_add() ? fmt::format("add {}", size.m)
-                               : fmt::format("sgemm {}x{}x{}", size.m, size.n, size.k));
+  double mebibytes() const { return static_cast<double>(peak_bytes) / (1 << 20); }
+};
+
+void compare(benchmark::State& state, const Case& run) try {
+  const Scratch scratch;
+  for (const std::string& step : run.setup) measure_command(step);
+  Best baseline, command, timing_only, cpp, python;
+  while (state.KeepRunning()) {
+    baseline.add(measure_baseline(run.baseline));
+    const Sample sample = measure_command(run.command);
+    state.SetIterationTime(sample.seconds);
+    command.add(sample);
+    if (run.baseline.kind == Baseline::Kind::command) continue;
+    timing_only.add(measure_timing_only(run));
+    cpp.add(measure_cpp(run));
+    python.add(measure_python(run));
+  }
+  state.counters = {
+      {"baseline_ms", baseline.seconds * 1e3},
+      {"command", command.seconds / baseline.seconds},
+      {"cpp", cpp.seconds / baseline.seconds},
+      {"python", python.seconds / baseline.seconds},
+      {"timing_only", timing_only.seconds / baseline.seconds},
+      {"peak_MiB", command.mebibytes()},
+      {"instr_per_s", static_cast<double>(command.instructions) / command.seconds},
+      {"read_B_per_s", static_cast<double>(command.bytes_read) / command.seconds},
+  };
 } catch (const std::exception& error) {
   any_failed = true;
   state.SkipWithError(error.what());
-}
-
-void add(const Case& run, std::string_view route, Measure measure) {
-  benchmark::RegisterBenchmark(fmt::format("{}/{}", run.name, route).c_str(), compare, run, measure)
-      ->Iterations(kRepetitions)
-      ->UseManualTime()
-      ->Unit(benchmark::kMillisecond);
 }
 
 }  // namespace
@@ -95,9 +101,11 @@ int main(int argc, char** argv) {
   // OPENBLAS_CORETYPE then names the right one.
   benchmark::AddCustomContext("openblas_core", openblas_get_corename());
   benchmark::AddCustomContext("cubesim_simd", std::string(name(cubesim::simd_target)));
-  for (const Case& run : kCases) {
-    add(run, "process", measure_process);
-    if (!needs_command(run)) add(run, "device", measure_device);
+  for (const Case& run : all_cases()) {
+    benchmark::RegisterBenchmark(run.name.c_str(), compare, run)
+        ->Iterations(kRepetitions)
+        ->UseManualTime()
+        ->Unit(benchmark::kMillisecond);
   }
   const bool any_ran = benchmark::RunSpecifiedBenchmarks() > 0;
   return any_ran && !any_failed ? EXIT_SUCCESS : EXIT_FAILURE;

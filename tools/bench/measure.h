@@ -1,22 +1,27 @@
 #pragma once
 
-// Each of these measures one run. They leave files in the working folder.
+// Each of these measures one run, and may leave files in the working folder. Those that return
+// nothing have no such route.
+
+#include <optional>
 
 #include "cubesim/tools/bench/cases.h"
 #include "cubesim/tools/bench/child.h"
 
 namespace cubesim::bench {
 
-/// On one thread, once it is warm.
-Sample measure_baseline(Baseline baseline);
+Sample measure_baseline(const Baseline& baseline);
 
-/// `cubesim run`, from its start to its exit.
-Sample measure_process(const Case& run);
+/// The whole process, from its start to its exit.
+Sample measure_command(const std::string& command);
 
-/// Device::launch() on a new device that already holds the inputs, and the trace if there is one.
-Sample measure_device(const Case& run);
+/// The same, for a run with `--timing-only` added.
+std::optional<Sample> measure_timing_only(const Case& run);
 
-/// Whether the case compiles or tunes a kernel or reads a trace, which only the command does.
-bool needs_command(const Case& run);
+/// Device::launch() on a device that holds the inputs, or a conversion in memory.
+std::optional<Sample> measure_cpp(const Case& run);
+
+/// One call of the package.
+std::optional<Sample> measure_python(const Case& run);
 
 }  // namespace cubesim::bench

@@ -84,6 +84,12 @@ def score(arguments: argparse.Namespace, rows: list[Measurement]) -> list[Result
     return results
 
 
+def generation_of(chip: str) -> str:
+    if Path(chip).is_file():
+        raise BadInput(f"{chip} is a file; say which of its values to fit, with --constants")
+    return chip if (HERE / "constants" / f"{chip}.csv").exists() else "910b2"
+
+
 def fit(arguments: argparse.Namespace, rows: list[Measurement]) -> list[Result]:
     from fit import Problem, leave_one_out
 
@@ -91,9 +97,9 @@ def fit(arguments: argparse.Namespace, rows: list[Measurement]) -> list[Result]:
     if len(chips) > 1 and not arguments.extends:
         raise BadInput(f"the rows are of {', '.join(chips)}; use --only, or name a base: --extends")
     base = beside(Path("here"), arguments.extends or chips[0])
-    constants = (
-        arguments.constants or HERE / "constants" / f"{'950' if base == '950' else '910b2'}.csv"
-    )
+    if len(chips) == 1:
+        rows = [replace(row, chip=base) for row in rows]
+    constants = arguments.constants or HERE / "constants" / f"{generation_of(base)}.csv"
     check_output(arguments.output, [*arguments.files, constants, Path(base)])
 
     problem = Problem(Replayer(arguments.cubesim), rows, read_constants(constants))

@@ -131,7 +131,7 @@ std::string describe(const po::options_description& flags) {
 }  // namespace
 
 bool has_flag(const Arguments& arguments, std::string_view flag) {
-  return std::ranges::find(arguments, flag) != arguments.end();
+  return std::ranges::find(arguments, flag, lowercase) != arguments.end();
 }
 
 std::optional<std::string> find_subject(const Arguments& arguments, const Parameters* own) {

@@ -3,7 +3,6 @@
 #include <filesystem>
 
 #include "cubesim/sim/support/output_file.h"
-#include "cubesim/sim/support/parallel.h"
 #include "cubesim/sim/trace/json.h"
 #include "cubesim/tools/cli/dask_relay.h"
 #include "cubesim/tools/cli/progress_line.h"
@@ -17,17 +16,11 @@ namespace {
 using Status = sweep::Row::Status;
 constexpr std::string_view kUsage = "usage: cubesim sweep SWEEP.yaml [OPTION]...";
 
-struct SweepFlags final : Parameters {
+struct SweepFlags final : sweep::SweepOptions {
   SweepFlags() = default;
-  Param<std::string> output{*this, "output", kAuto,
-                            "the CSV to write (default: the sweep's name, in this folder)"};
   Param<std::string> report{*this, "report", kAuto, "also write the results as an HTML page"};
-  Param<Index> jobs{
-      *this, "jobs", kAuto, "worker processes (default: one for each processor)", {1, 1024}};
   Param<std::string> scheduler{*this, "scheduler", kAuto,
                                "run the points on the Dask cluster at this address"};
-  Param<bool> overwrite{*this, "overwrite", false, "replace a CSV that this sweep did not write"};
-  Param<bool> no_verify{*this, "no_verify", false, "do not run the winners again with their data"};
   Param<bool> json{*this, "json", false, "print the counts and the winners' reports as JSON"};
 };
 
@@ -55,14 +48,11 @@ int sweep_command(const Arguments& arguments) {
   const Arguments files = apply_own_flags(arguments, flags);
   if (files.empty()) refuse("name a sweep file\n{}", kUsage);
   flags.output.default_to(std::filesystem::path(files[0]).stem().string() + ".csv");
-  if (flags.scheduler.given() && flags.jobs.given())
-    refuse("--jobs is for this machine; with --scheduler, each thread of the cluster runs points");
-  flags.jobs.default_to(host_threads());
 
   sweep::Sweep sweep(files[0]);
   std::optional<OutputFile> page;
   if (flags.report.given()) {
-    refuse_overwriting(flags.report, files[0]);
+    sweep.protect_from(flags.report);
     page.emplace(flags.report);
     if (resolved_path(flags.report) == resolved_path(flags.output))
       refuse("the report and the CSV are both {}", *flags.report);
@@ -72,13 +62,9 @@ int sweep_command(const Arguments& arguments) {
     if (flags.scheduler.given())
       relay.emplace([&](LineSocket& parent) { become_dask_relay(flags.scheduler, parent); });
     ProgressLine line;
-    return sweep.run({flags.output,
-                      static_cast<int>(flags.jobs),
-                      flags.overwrite,
-                      !flags.no_verify,
-                      [&](Index done, Index total) { line.show(done, total); },
-                      {},
-                      relay ? &relay->socket : nullptr});
+    return sweep.run(flags,
+                     {.on_progress = [&](Index done, Index total) { line.show(done, total); },
+                      .relay = relay ? &relay->socket : nullptr});
   }();
   if (page) {
     page->write(viewer::sweep_page(results, sweep.study(), sweep.space().varying()));

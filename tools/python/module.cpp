@@ -4,7 +4,6 @@
 #include <pybind11/stl.h>
 
 #include "cubesim/sim/data/npy_header.h"
-#include "cubesim/sim/support/parallel.h"
 #include "cubesim/sim/trace/diff.h"
 #include "cubesim/tools/python/outcome.h"
 #include "cubesim/tools/runner/run.h"
@@ -89,19 +88,15 @@ py::tuple tune(const std::string& subject, const Pairs& settings, const py::dict
                         as_text(results.csv()));
 }
 
-py::str run_sweep(const std::string& file, const std::string& output, int jobs, bool overwrite,
-                  bool verify, int relay_socket) {
+py::str run_sweep(const std::string& file, const Pairs& settings, int relay_socket) {
   std::optional<LineSocket> relay;
   if (relay_socket >= 0) relay.emplace(relay_socket);
+  sweep::SweepOptions options;
+  for (const auto& [key, value] : settings) options.set({key, value});
   const std::string csv = [&] {
     const py::gil_scoped_release others_may_run;
     return sweep::Sweep(file)
-        .run({.output = output,
-              .jobs = jobs > 0 ? jobs : host_threads(),
-              .overwrite = overwrite,
-              .verify = verify,
-              .on_wait = handle_signals(),
-              .relay = relay ? &*relay : nullptr})
+        .run(options, {.on_wait = handle_signals(), .relay = relay ? &*relay : nullptr})
         .csv();
   }();
   return as_text(csv);

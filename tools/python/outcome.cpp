@@ -1,16 +1,14 @@
 #include "cubesim/tools/python/outcome.h"
 
 #include <mutex>
-#include <nlohmann/json.hpp>
 
 #include "cubesim/sim/support/crash_trap.h"
+#include "cubesim/sim/trace/json_value.h"
 #include "cubesim/tools/runner/child_process.h"
 #include "cubesim/tools/runner/run.h"
 
 namespace cubesim::python {
 namespace {
-
-using Json = nlohmann::json;
 
 void describe(const Report& report, Outcome& outcome) {
   outcome.report = to_json(report);
@@ -57,7 +55,7 @@ void run_and_send(const KernelInfo& kernel, const RunRequest& request, LineSocke
   for (const auto& [name, tensor] : outcome.outputs)
     head["outputs"].push_back({name, tensor.spec().dtype(), tensor.spec().shape});
   std::fflush(nullptr);
-  parent.send_line(head.dump(-1, ' ', false, Json::error_handler_t::replace));
+  parent.send_line(one_line(head));
   for (const auto& [name, tensor] : outcome.outputs)
     parent.send(
         {reinterpret_cast<const char*>(tensor.data()), static_cast<std::size_t>(tensor.bytes())});

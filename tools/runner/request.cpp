@@ -1,6 +1,7 @@
 #include "cubesim/tools/runner/request.h"
 
 #include "cubesim/sim/config/yaml.h"
+#include "cubesim/sim/support/output_file.h"
 #include "cubesim/sim/support/text.h"
 
 namespace cubesim {
@@ -46,6 +47,14 @@ void RunRequest::set(const Setting& setting) {
   }
 }
 
+void RunRequest::protect_from(const std::string& output) const {
+  refuse_overwriting(output, file);
+  if (is_kernel_source(kernel.value)) refuse_overwriting(output, kernel.value);
+  for (const std::string& profile : files_of_chip(options.chip))
+    refuse_overwriting(output, profile);
+  for (const Setting& input : inputs) refuse_overwriting(output, input.value);
+}
+
 void read_subject(const std::string& subject, RunRequest& request) {
   request.kernel = {"kernel", subject};
   if (is_run_file(subject)) read_run_file(subject, request);
@@ -63,6 +72,7 @@ void read_run_file(const std::string& path, RunRequest& request) {
 void read_run_keys(const YamlNode& file, const std::string& path, RunRequest& request,
                    const std::vector<std::string>& others) {
   request.kernel = {};
+  request.file = path;
   for (const YamlNode& node : file.entries()) {
     const std::string key = canonical_key(node.key);
     if (key == "kernel") {

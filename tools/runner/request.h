@@ -54,6 +54,8 @@ inline constexpr std::string_view kChipPrefix = "chip.";
 struct RunRequest {
   /// An option, a value of the profile such as `chip.l2.bytes`, or else a parameter of the kernel.
   void set(const Setting& setting);
+  /// Refuses an output that would replace the run file, the kernel, the profile or an input.
+  void protect_from(const std::string& output) const;
 
   Setting kernel;  // a kernel's name or a .cpp file
   std::vector<Setting> params{};
@@ -62,6 +64,7 @@ struct RunRequest {
   std::vector<Setting> outputs{};
   std::vector<Setting> chip_overrides{};      // values of the profile, such as `l2.bytes`
   std::map<std::string, ArrayView> arrays{};  // inputs in the caller's memory; they replace files
+  std::string file{};                         // the run file, if there is one
 };
 
 /// Starts a request from a kernel's name, its .cpp file, or a run file.

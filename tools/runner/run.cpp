@@ -34,17 +34,16 @@ void check_name(const std::string& name, const Setting& given, const Plan& plan,
          suggest(name, names));
 }
 
-void check_distinct(const Files& outputs, const Inputs& inputs, const Param<std::string>& trace) {
+void check_distinct(const Files& outputs, const RunRequest& request) {
   std::map<std::string, std::string> writers;
   const auto claim = [&](const std::string& path, const std::string& user) {
     const auto [first, is_new] = writers.try_emplace(resolved_path(path), user);
     if (!is_new && !first->first.empty())
       refuse("{} and {} are both {}", first->second, user, path);
   };
-  if (trace.given()) claim(trace, "the trace");
-  for (const auto& [name, input] : inputs) {
-    if (input.array == nullptr && writers.contains(resolved_path(input.source.value)))
-      claim(input.source.value, input.source.key);
+  if (request.options.trace.given()) {
+    request.protect_from(request.options.trace);
+    claim(request.options.trace, "the trace");
   }
   for (const auto& [name, file] : outputs) claim(file.value, file.key);
 }
@@ -126,7 +125,7 @@ Report Runner::run(const KernelInfo& info, const RunRequest& request, const OnPr
   const Plan& plan = planned.value();
   for (const auto& [name, input] : inputs) check_name(name, input.source, plan, Role::input);
   for (const auto& [name, file] : outputs) check_name(name, file, plan, Role::output);
-  check_distinct(outputs, inputs, options.trace);
+  check_distinct(outputs, request);
 
   std::map<std::string, OutputFile> output_files;
   for (const auto& entry : outputs) {

@@ -1,19 +1,22 @@
 #include "cubesim/tools/sweep/cluster.h"
 
-#include <nlohmann/json.hpp>
-
+#include "cubesim/sim/trace/json_value.h"
 #include "cubesim/tools/runner/kernel_cache.h"
 #include "cubesim/tools/runner/user_kernel.h"
 #include "cubesim/tools/runner/version.h"
 
 namespace cubesim {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, key, value, origin)
+void to_json(Json& json, const Setting& setting) {
+  json = {setting.key, setting.value, setting.origin};
+}
+void from_json(const Json& json, Setting& setting) {
+  setting = {json.at(0), json.at(1), json.at(2)};
+}
 
 namespace sweep {
 namespace {
 
-using Json = nlohmann::json;
 using Seconds = std::chrono::duration<double>;
 
 // Long beside what Dask takes for a task, and short enough to lose or to wait for at the end.
@@ -24,10 +27,6 @@ constexpr Index kBatchesPerSlot = 3;
 
 constexpr std::array kStudyLists{&Study::params, &Study::options, &Study::chip_overrides,
                                  &Study::inputs};
-
-std::string one_line(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
 
 std::string encode_job(const Study& study, const std::vector<std::string>& chips) {
   Json lists{study.subject};
@@ -80,8 +79,11 @@ class Dispatcher {
     const std::vector<Task> tasks = std::move(out_.at(answer.at("batch")));
     out_.erase(answer.at("batch").get<Index>());
     const Json& rows = answer.at("rows");
-    for (std::size_t i = 0; i < rows.size(); ++i)
-      done_(tasks.at(i), decode_row(rows[i]).value().second);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      auto row = decode_row(rows[i]);
+      if (!row) refuse("a worker of the cluster gave no readable answer");
+      done_(tasks.at(i), std::move(row->second));
+    }
     waiting_.insert(waiting_.begin(), tasks.begin() + std::ssize(rows), tasks.end());
     const double fitting =
         static_cast<double>(rows.size()) * kBatchTime.count() / answer.at("seconds").get<double>();

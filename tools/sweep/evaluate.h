@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cubesim/tools/runner/run.h"
-#include "cubesim/tools/sweep/point.h"
+#include "cubesim/tools/sweep/row.h"
 
 namespace cubesim::sweep {
 

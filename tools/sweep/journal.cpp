@@ -56,6 +56,10 @@ Journal::Journal(const std::string& csv_path, const Identity& identity, bool ove
   const fs::path csv(csv_path);
   if (fs::exists(csv) && !fs::is_regular_file(csv)) return;  // A pipe or a device keeps nothing.
   path_ = csv.parent_path() / fmt::format(".{}.journal", csv.filename().string());
+  if (csv.extension() == ".gz")
+    refuse("{}: a sweep's CSV is not compressed; drop the .gz", csv_path);
+  // Before it is read, so that no row is added meanwhile. A refusal leaves no new journal.
+  if (fs::exists(path_)) lock(csv_path);
   Contents old(path_);
   const std::string owner = digest(identity.owner);
   const bool is_same = old.fingerprint == identity.fingerprint;
@@ -73,16 +77,20 @@ Journal::Journal(const std::string& csv_path, const Identity& identity, bool ove
         csv_path);
   }
 
-  constexpr mode_t kAnyone = 0666;
-  file_.descriptor = open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, kAnyone);
-  if (file_.descriptor < 0) fail();
-  if (flock(file_.descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    refuse("another sweep is writing {} now", csv_path);
+  if (file_.descriptor < 0) lock(csv_path);
   if (ftruncate(file_.descriptor, is_same ? old.bytes : 0) != 0) fail();
   if (is_same) rows_ = std::move(old.rows);
   if (!is_same || old.owner != owner) append(std::string(kOwner) + owner);
   if (!held.empty() && !(is_same && old.csvs.contains(held))) append(std::string(kCsv) + held);
   if (!is_same) append(std::string(kRowsFor) + identity.fingerprint);
+}
+
+void Journal::lock(const std::string& csv_path) {
+  constexpr mode_t kAnyone = 0666;
+  file_.descriptor = open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, kAnyone);
+  if (file_.descriptor < 0) fail();
+  if (flock(file_.descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    refuse("another sweep is writing {} now", csv_path);
 }
 
 void Journal::add(Index number, const Row& row) { append(encode(number, row)); }

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "cubesim/tools/sweep/point.h"
+#include "cubesim/tools/sweep/row.h"
 
 namespace cubesim::sweep {
 
@@ -33,6 +33,7 @@ class Journal {
     ~File();
     int descriptor = -1;
   };
+  void lock(const std::string& csv_path);
   void append(const std::string& line);
   [[noreturn]] void fail() const;
 

@@ -22,6 +22,11 @@ std::optional<double> as_number(const std::string& text) {
 // Fifteen digits drop the error of adding a step such as 0.1, and keep every whole number whole.
 std::string as_text(double number) { return fmt::format("{:.15g}", number == 0 ? 0 : number); }
 
+// A formula must see the number that the point gets.
+double as_written(double number) {
+  return number == std::floor(number) ? number : as_number(as_text(number)).value_or(number);
+}
+
 const YamlNode* child(const YamlNode& map, std::string_view key) {
   const auto found = std::ranges::find(
       map.entries(), key, [](const YamlNode& entry) { return canonical_key(entry.key); });
@@ -38,6 +43,8 @@ Space::Space(const YamlNode& file, const std::string& path, const Study& study)
   }
   if (const YamlNode* chip = child(file, "chip")) claimed_["chip"] = chip->origin;
   for (const auto& [key, value] : kernel_->values()) {
+    // Input files can change a default.
+    if (!study.inputs.empty() && !claimed_.contains(canonical_key(key))) continue;
     if (const auto number = as_number(to_string(value))) variables_[canonical_key(key)] = *number;
   }
 
@@ -55,6 +62,10 @@ Space::Space(const YamlNode& file, const std::string& path, const Study& study)
   size_ = static_cast<Index>(points);
 
   if (const YamlNode* derive = child(file, "derive")) {
+    // Or a formula could read what the point before left there.
+    for (const YamlNode& entry : derive->entries()) {
+      if (!claimed_.contains(canonical_key(entry.key))) variables_.erase(canonical_key(entry.key));
+    }
     for (const YamlNode& entry : derive->entries()) {
       const std::string key = claim(entry);
       Expression formula = compile(entry.scalar());
@@ -179,10 +190,11 @@ void Space::move_to(Index number) {
   for (auto axis = axes_.rbegin(); axis != axes_.rend(); number /= axis++->count) {
     axis->at = number % axis->count;
     if (axis->variable == nullptr) continue;
-    *axis->variable = axis->values.empty() ? axis->from + static_cast<double>(axis->at) * axis->step
-                                           : axis->numbers[axis->at];
+    *axis->variable = axis->values.empty()
+                          ? as_written(axis->from + static_cast<double>(axis->at) * axis->step)
+                          : axis->numbers[axis->at];
   }
-  for (const Derived& derived : derived_) *derived.variable = derived.formula.value();
+  for (const Derived& derived : derived_) *derived.variable = as_written(derived.formula.value());
 }
 
 bool Space::keeps(Index number) {

@@ -4,7 +4,7 @@
 
 #include "cubesim/sim/config/yaml.h"
 #include "cubesim/tools/sweep/expression.h"
-#include "cubesim/tools/sweep/point.h"
+#include "cubesim/tools/sweep/study.h"
 
 namespace cubesim::sweep {
 

@@ -51,11 +51,22 @@ std::string Sweep::fingerprint() const {
   return digest(all);
 }
 
-Results Sweep::run(const Options& options) {
+void Sweep::protect_from(const std::string& output) const {
+  RunRequest request{.kernel = {"kernel", study_.subject}, .inputs = study_.inputs, .file = path_};
+  for (const std::string& chip : space_.chips()) {
+    request.options.set({"chip", chip});
+    request.protect_from(output);
+  }
+}
+
+Results Sweep::run(const SweepOptions& options, const Hooks& hooks) {
+  if (hooks.relay != nullptr && options.jobs.given())
+    refuse("jobs is for this machine; on a cluster, each of its threads runs points");
+  protect_from(options.output);
   OutputFile csv(options.output);
   Journal journal(options.output, {std::filesystem::weakly_canonical(path_), fingerprint()},
                   options.overwrite);
-  if (!options.verify) study_.options.push_back({"no_verify", "true"});
+  if (options.no_verify) study_.options.push_back({"no_verify", "true"});
   std::map<Index, Row> rows = journal.take_rows();
   resumed_ = std::ssize(rows);
   Index total = 0;
@@ -76,11 +87,11 @@ Results Sweep::run(const Options& options) {
   const OnRow keep = [&](const Task& task, Row row) {
     journal.add(task.number, row);
     rows[task.number] = std::move(row);
-    options.on_progress(std::ssize(rows) - resumed_, total - resumed_);
+    hooks.on_progress(std::ssize(rows) - resumed_, total - resumed_);
   };
-  WorkerPool pool(study_, options.jobs, options.on_wait);
-  if (options.relay != nullptr) {
-    run_on_cluster(*options.relay, study_, space_.chips(), next_task, keep, options.on_wait);
+  WorkerPool pool(study_, count_jobs(options.jobs), hooks.on_wait);
+  if (hooks.relay != nullptr) {
+    run_on_cluster(*hooks.relay, study_, space_.chips(), next_task, keep, hooks.on_wait);
   } else {
     pool.run(next_task, keep);
   }

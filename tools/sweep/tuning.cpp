@@ -3,7 +3,6 @@
 #include <filesystem>
 
 #include "cubesim/sim/support/output_file.h"
-#include "cubesim/sim/support/parallel.h"
 #include "cubesim/sim/support/text.h"
 #include "cubesim/tools/runner/run.h"
 
@@ -54,6 +53,7 @@ Tuning::Tuning(const KernelInfo& kernel, RunRequest& request, const TuneOptions&
     : options_(options),
       is_matmul_(kernel.name == "matmul" && !is_kernel_source(request.kernel.value)),
       study_(kernel, is_matmul_ ? with_default_shape(request) : request) {
+  if (request.options.trace.given()) request.protect_from(request.options.trace);
   if (*options.space == TuneOptions::Space::basic) {
     if (!is_matmul_) refuse("the basic space is for matmul");
     candidates_ = basic_candidates(study_, request, options.kernels);
@@ -66,8 +66,7 @@ Tuning::Tuning(const KernelInfo& kernel, RunRequest& request, const TuneOptions&
 Results Tuning::run(const OnProgress& on_progress, const OnWait& on_wait) const {
   std::optional<OutputFile> csv;
   if (options_.output.given()) csv.emplace(csv_path(options_.output));
-  WorkerPool pool(study_, options_.jobs.given() ? static_cast<int>(options_.jobs) : host_threads(),
-                  on_wait);
+  WorkerPool pool(study_, count_jobs(options_.jobs), on_wait);
   Results results(
       space_ ? search(*space_, *options_.space == TuneOptions::Space::full, pool, on_progress)
              : run_all(candidates_.points, pool, on_progress),

@@ -14,8 +14,7 @@ struct TuneOptions final : Parameters {
                       {"search", "full", "basic"},
                       "search the kernel's values; run all of them; or run CATLASS's basic space"};
   Param<std::string> output{*this, "output", kAuto, "a CSV of the points that were run"};
-  Param<Index> jobs{
-      *this, "jobs", kAuto, "worker processes (default: one for each processor)", {1, 1024}};
+  Param<Index> jobs = jobs_option(*this);
   Param<std::string> kernels{*this, "kernels", kAuto,
                              "basic space: keep the candidates whose description has this text"};
   Param<Index> device{*this, "device", 0, "repeated in matmul's CSV", {0, 0xFFFF'FFFF}};

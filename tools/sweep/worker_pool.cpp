@@ -61,6 +61,7 @@ std::optional<Row> WorkerPool::hear_from(Worker& worker, bool is_readable) {
 
 void WorkerPool::run(const NextTask& next, const OnRow& done) {
   std::vector<pollfd> watched(workers_.size());
+  Clock::time_point last_pass = Clock::now();
   for (bool has_more = true;;) {
     if (on_wait_) on_wait_();
     for (std::size_t i = 0; i < workers_.size(); ++i) {
@@ -77,6 +78,11 @@ void WorkerPool::run(const NextTask& next, const OnRow& done) {
                              [](const Worker& worker) { return worker.task.has_value(); }))
       return;
     if (poll(watched.data(), watched.size(), kWaitInterval.count()) < 0) continue;
+    // After Ctrl-Z, the workers have been silent because they were stopped too.
+    const Clock::time_point before = std::exchange(last_pass, Clock::now());
+    if (last_pass - before > kPatience / 4) {
+      for (Worker& worker : workers_) worker.last_heard = last_pass;
+    }
     for (std::size_t i = 0; i < workers_.size(); ++i) {
       if (std::optional<Row> row = hear_from(workers_[i], watched[i].revents != 0)) {
         done(std::exchange(workers_[i].task, std::nullopt).value(), std::move(*row));

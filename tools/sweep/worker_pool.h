@@ -2,10 +2,18 @@
 
 #include <deque>
 
+#include "cubesim/sim/support/parallel.h"
 #include "cubesim/tools/runner/child_process.h"
-#include "cubesim/tools/sweep/point.h"
+#include "cubesim/tools/sweep/row.h"
 
 namespace cubesim::sweep {
+
+inline Param<Index> jobs_option(Parameters& owner) {
+  return {owner, "jobs", kAuto, "worker processes (default: one for each processor)", {1, 1024}};
+}
+inline int count_jobs(const Param<Index>& jobs) {
+  return jobs.given() ? static_cast<int>(jobs) : host_threads();
+}
 
 /// Gives the next task, or nothing once there are no more.
 using NextTask = std::function<std::optional<Task>()>;

@@ -98,9 +98,9 @@ TEST_F(ByteSets, ATouchLogKeepsTheLastAccessOfEachRange) {
     const Sample probe = sample(2048);
     const auto finished = static_cast<Serial>(pick(0, serial));
     std::set<Serial> found;
-    log.for_each_overlap_after(finished, probe.range, [&](const Touch& touch) {
+    log.for_each_near(finished, probe.range, [&](const Touch& touch) {
       EXPECT_GT(touch.actor.serial, finished);
-      found.insert(touch.actor.serial);
+      if (overlap(touch.access.range, probe.range)) found.insert(touch.actor.serial);
     });
     for (std::size_t i = 0; i < ranges.size(); ++i) {
       ASSERT_EQ(found.contains(last[i]),

@@ -78,7 +78,7 @@ TEST(BlockMatrix, TransposedViewListsTheStoredColumns) {
   EXPECT_THAT(view.view_csr().ids, ElementsAre(2, 0, 1, 3));
   EXPECT_THAT(view.to_dense(counting({4, 2})).values(),
               ElementsAre(0, 0, 5, 6, 1, 2, 0, 0, 3, 4, 7, 8));
-  EXPECT_FALSE(view.transposed().is_transposed());
+  EXPECT_EQ(view.transposed().view_csr().indices, view.csr().indices);
 }
 
 TEST(BlockMatrix, DenseHasEveryBlockAndOrdinaryValues) {

@@ -41,6 +41,10 @@ class Calibrate(unittest.TestCase):
         command = [CUBESIM, "run", kernel, "--timing-only", "--json", *flags]
         return json.loads(subprocess.check_output(command, cwd=self.folder))["time_us"]
 
+    def test_the_stored_sample_opens(self):
+        run = self.tool("score", ROOT / "tests" / "formats" / "1" / "measurements.csv", "--rows")
+        self.assertIn("devkit-steps-a2-case1", run.stdout, run.stderr)
+
     def test_no_set_is_worse_than_the_manual_says(self):
         files = sorted((ROOT / "configs" / "measurements").glob("*.csv"))
         results = self.results("score", *files, "--plot", "plot.svg")

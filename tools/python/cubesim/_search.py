@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._errors import KernelFault, RequestError
+from ._errors import KernelFault
 from ._relay import relay
 from ._values import Inputs, Path, Value, inputs_from, settings_from
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from distributed import Client
 
 Row = dict[str, Any]
-_MAX_JOBS = 1024
 _NUMBER_OR_BOOLEAN = re.compile(r"true|false|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 
 
@@ -44,31 +43,21 @@ def _rows(text: str) -> list[Row]:
     return [{column: _value(column, cell) for column, cell in line.items()} for line in lines]
 
 
-def sweep(
-    file: Path,
-    client: "Client | None" = None,
-    *,
-    output: Path | None = None,
-    jobs: int | None = None,
-    overwrite: bool = False,
-    no_verify: bool = False,
-) -> list[Row]:
+def sweep(file: Path, client: "Client | None" = None, **settings: Value) -> list[Row]:
     """Runs a sweep file, as `cubesim sweep` does, and returns its rows, fastest first.
 
     A row has the CSV's columns, with numbers as numbers and None for an empty cell. A point that
-    failed has its `status` and `reason`. With `output` the CSV is also written there, and a sweep
-    that was stopped resumes. With a Dask `client` the points run on its cluster; otherwise on
-    `jobs` processes here, one for each processor by default.
+    failed has its `status` and `reason`. `settings` are the command's `output`, `jobs`,
+    `overwrite` and `no_verify`. With `output` the CSV is also written there, and a sweep that was
+    stopped resumes. With a Dask `client` the points run on its cluster.
     """
-    if jobs is not None and (client is not None or not 1 <= jobs <= _MAX_JOBS):
-        raise RequestError(f"jobs is {jobs}, but must be from 1 to {_MAX_JOBS}, with no client")
-    paths = os.fsencode(file), os.fsencode(output or os.devnull)
+    request = os.fsencode(file), [*settings_from({"output": os.devnull}), *settings_from(settings)]
     if client is None:
-        return _rows(_core.sweep(*paths, jobs or 0, overwrite, not no_verify, -1))
+        return _rows(_core.sweep(*request, -1))
     ours, theirs = socket.socketpair()
     passer = threading.Thread(target=relay, args=(lambda: client, theirs), daemon=True)
     passer.start()
-    return _rows(_core.sweep(*paths, 1, overwrite, not no_verify, ours.detach()))
+    return _rows(_core.sweep(*request, ours.detach()))
 
 
 def tune(kernel: Path = "matmul", *, inputs: Inputs | None = None, **settings: Value) -> Tuned:

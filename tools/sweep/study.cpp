@@ -1,16 +1,20 @@
-#include "cubesim/tools/sweep/point.h"
-
-#include <nlohmann/json.hpp>
+#include "cubesim/tools/sweep/study.h"
 
 #include "cubesim/sim/support/text.h"
 
 namespace cubesim::sweep {
 namespace {
 
-using Json = nlohmann::json;
-
-std::string one_line(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+// A flag replaces what a run file says.
+std::vector<Setting> last_of_each(const std::vector<Setting>& settings) {
+  std::vector<Setting> kept;
+  for (const Setting& setting : settings) {
+    std::erase_if(kept, [&](const Setting& earlier) {
+      return canonical_key(earlier.key) == canonical_key(setting.key);
+    });
+    kept.push_back(setting);
+  }
+  return kept;
 }
 
 std::string shell_word(const std::string& word) {
@@ -30,9 +34,9 @@ std::string shell_word(const std::string& word) {
 Study::Study(KernelInfo kernel, const RunRequest& request)
     : kernel(std::move(kernel)),
       subject(request.kernel.value),
-      params(request.params),
+      params(last_of_each(request.params)),
       chip_overrides(request.chip_overrides),
-      inputs(request.inputs),
+      inputs(last_of_each(request.inputs)),
       outputs(request.outputs),
       arrays(request.arrays) {
   for (const Parameter* option : request.options.parameters()) {
@@ -84,44 +88,6 @@ std::string Study::command(const Point& point) const {
       add(option.key, option.value);
   }
   return text + " --trace best.json";
-}
-
-std::string Row::value(std::string_view key) const {
-  const auto found =
-      std::ranges::find_if(values, [&](const auto& entry) { return entry.first == key; });
-  return found == values.end() ? "" : found->second;
-}
-
-std::string_view name(Row::Status status) {
-  constexpr std::array<std::string_view, 4> kNames{"ok", "invalid", "fault", "crashed"};
-  return kNames.at(static_cast<std::size_t>(status));
-}
-
-std::string encode(const Task& task) {
-  Json point = Json::array();
-  for (const Setting& setting : task.point) point.push_back({setting.key, setting.value});
-  return one_line({task.number, point, task.is_final});
-}
-
-Task decode_task(const std::string& line) {
-  const Json json = Json::parse(line);
-  Task task{json.at(0), {}, json.at(2)};
-  for (const Json& setting : json.at(1)) task.point.push_back({setting.at(0), setting.at(1)});
-  return task;
-}
-
-std::string encode(Index number, const Row& row) {
-  return one_line({number, row.values, row.status, row.reason, row.problem, row.cycles, row.time_us,
-                   row.instructions, row.bound_by, row.pipes, row.verified, row.report});
-}
-
-std::optional<std::pair<Index, Row>> decode_row(const std::string& line) try {
-  const Json json = Json::parse(line);
-  return std::pair{json.at(0).get<Index>(),
-                   Row{json.at(1), json.at(2), json.at(3), json.at(4), json.at(5), json.at(6),
-                       json.at(7), json.at(8), json.at(9), json.at(10), json.at(11)}};
-} catch (const Json::exception&) {
-  return std::nullopt;
 }
 
 }  // namespace cubesim::sweep

@@ -1,0 +1,3 @@
+kernel: matmul
+params: {n: 256, k: 256}
+sweep: {m: {from: 1, to: 100}}
