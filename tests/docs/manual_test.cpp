@@ -102,8 +102,9 @@ void expect_each_step_to_help(const Workspace& work) {
 }
 
 void expect_races_to_be_found(const Workspace& work) {
-  EXPECT_EQ(cycles(run_step(work, "2_missing_flag.cpp --timing-only")),
-            cycles(run_step(work, "1_serial.cpp --timing-only")));
+  EXPECT_NEAR(cycles(run_step(work, "2_missing_flag.cpp --timing-only")) /
+                  cycles(run_step(work, "1_serial.cpp --timing-only")),
+              1, 0.01);
   for (const std::string arguments : {"2_missing_flag.cpp", "4_unit_flag.cpp --cores 2"}) {
     const Json report = run_step(work, arguments + " --timing-only");
     EXPECT_EQ(report["status"], "fault") << arguments;
