@@ -91,10 +91,17 @@ void FlagExchange::gather(Arrival& arrival, Cycles now) {
   }
 }
 
+FlagExchange::Counter& FlagExchange::counter_of(int core, int id) {
+  counters_.resize(launch_->scope.cores.size());
+  std::vector<Counter>& own = counters_[core];
+  if (id >= std::ssize(own)) own.resize(id + 1);
+  return own[id];
+}
+
 void FlagExchange::deliver(int core, int id, const Signal& signal) {
-  Counter& counter = counters_[{core, id}];
+  Counter& counter = counter_of(core, id);
   std::erase_if(counter.taken_at, [&](Cycles time) { return time <= signal.site.cycle; });
-  counter.signals.push_back(signal);
+  counter.signals.push() = signal;
   if (counter.signals.size() + counter.taken_at.size() > kCrossFlagMaxCount) {
     Diagnostic overflow(Diagnostic::Kind::flag_overflow, signal.site,
                         fmt::format("cross_set on {} raises {} of {} to {}, and it holds 0 to {}",
@@ -104,15 +111,18 @@ void FlagExchange::deliver(int core, int id, const Signal& signal) {
     overflow.fix = "make the producer wait for a flag that the consumer sends back";
     launch_->stop(std::move(overflow));
   }
-  wake_(core);
+  if (std::exchange(counter.is_awaited, false)) wake_(core);
 }
 
 std::optional<FlagExchange::Signal> FlagExchange::take(int core, const CrossWait& op,
                                                        Cycles ready) {
-  Counter& counter = counters_[{core, op.rank < 0 ? op.id : counter_for(op.rank, op.id)}];
-  if (counter.signals.empty()) return std::nullopt;
+  Counter& counter = counter_of(core, op.rank < 0 ? op.id : counter_for(op.rank, op.id));
+  if (counter.signals.empty()) {
+    counter.is_awaited = true;
+    return std::nullopt;
+  }
   Signal signal = std::move(counter.signals.front());
-  counter.signals.pop_front();
+  counter.signals.pop();
   counter.taken_at.push_back(std::max(ready, signal.site.cycle));
   return signal;
 }
@@ -151,11 +161,14 @@ void FlagExchange::report_leftovers() {
         },
         id);
   };
-  for (const auto& [key, counter] : counters_) {
-    if (counter.signals.empty()) continue;
-    report(counter.signals.front().site, key.second,
-           fmt::format("still counts {} on {}", counter.signals.size(),
-                       to_string(launch_->scope.cores[key.first].id)));
+  for (int core = 0; core < std::ssize(counters_); ++core) {
+    for (int id = 0; id < std::ssize(counters_[core]); ++id) {
+      Fifo<Signal>& signals = counters_[core][id].signals;
+      if (signals.empty()) continue;
+      report(signals.front().site, id,
+             fmt::format("still counts {} on {}", signals.size(),
+                         to_string(launch_->scope.cores[core].id)));
+    }
   }
   for (const auto& [key, gathering] : gatherings_) {
     if (!gathering.sets.empty())

@@ -6,6 +6,7 @@
 
 #include "cubesim/models/agenda.h"
 #include "cubesim/models/launch.h"
+#include "cubesim/sim/support/fifo.h"
 
 namespace cubesim::model {
 
@@ -50,19 +51,21 @@ class FlagExchange : public sc_core::sc_module {
     std::map<Index, std::deque<Signal>> sets;  // by core, with no entry while there is none
   };
   struct Counter {
-    std::deque<Signal> signals;
-    std::deque<Cycles> taken_at;  // by waits that were resolved ahead of time
+    Fifo<Signal> signals;
+    std::vector<Cycles> taken_at;  // by waits that were resolved ahead of time
+    bool is_awaited = false;
   };
 
   Group group_of(int core, const CrossSet& op) const;
+  Counter& counter_of(int core, int id);
   void gather(Arrival& arrival, Cycles now);
   void deliver(int core, int id, const Signal& signal);
 
   Launch* launch_ = nullptr;
   std::function<void(int)> wake_;
   std::map<std::tuple<int, CrossMode, Index>, Gathering>
-      gatherings_;                                   // by id, mode and first setter
-  std::map<std::pair<int, int>, Counter> counters_;  // by core and id
+      gatherings_;                              // by id, mode and first setter
+  std::vector<std::vector<Counter>> counters_;  // by core and id
   Agenda<Arrival> agenda_;
 };
 

@@ -52,7 +52,7 @@ L2::Port::Port(L2& cache, int rank)
 tlm::tlm_sync_enum L2::Port::nb_transport_fw(tlm::tlm_generic_payload& payload,
                                              tlm::tlm_phase& /*phase*/, sc_core::sc_time& delay) {
   this->payload = &payload;
-  transfer = payload.get_extension<Transfer>();
+  transfer = &static_cast<Payload<Transfer>&>(payload).extension;
   cache.agenda_.post(cache.time_.cycles_at(delay), rank, {this, &L2::look_up});
   return tlm::TLM_ACCEPTED;
 }

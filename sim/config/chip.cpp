@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <set>
+#include <sstream>
 
 #include "cubesim/sim/config/chip_fields.h"
 #include "cubesim/sim/config/stock_chips.h"
@@ -15,6 +16,17 @@ namespace {
 
 std::string_view stem_of(const EmbeddedFile& file) {
   return file.name.substr(0, file.name.rfind('.'));
+}
+
+// They are most of a stock profile, and yaml-cpp would spend a tenth of a small run on them.
+std::string without_comments(std::string_view profile) {
+  std::string text;
+  std::istringstream lines{std::string(profile)};
+  for (std::string line; std::getline(lines, line);) {
+    line = line.substr(0, line.find('#'));
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text;
 }
 
 constexpr int kMaxExtends = 16;
@@ -33,7 +45,8 @@ class ProfileReader {
     const EmbeddedFile* stock =
         is_file ? nullptr : &stock_chips()[find_name("chip", name_or_file, stock_chip_names())];
     std::vector<Setting> settings =
-        (is_file ? load_yaml(name_or_file) : parse_yaml(std::string(stock->text), name_or_file))
+        (is_file ? load_yaml(name_or_file)
+                 : parse_yaml(without_comments(stock->text), name_or_file))
             .flatten();
     if (const auto base = take(settings, "extends")) {
       if (depth == kMaxExtends) {

@@ -52,8 +52,8 @@ std::optional<Row> WorkerPool::hear_from(Worker& worker, bool is_readable) {
     if (line->empty()) continue;
     auto answer = decode_row(*line);
     if (!answer) return lose("its process gave no readable answer");
-    // After a crash its memory cannot be trusted; after a final run it has threads.
-    if (answer->second.status == Row::Status::crashed || task.is_final) worker.process.reset();
+    // After a crash its memory cannot be trusted.
+    if (answer->second.status == Row::Status::crashed) worker.process.reset();
     return std::move(answer->second);
   }
   return std::nullopt;
