@@ -31,5 +31,6 @@ EmbeddedFiles @function@() {
 ]])
   target_sources(${target} PRIVATE ${source})
   # Link-time optimisation may part the assembly from the code that names its labels.
-  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${ARGN}" COMPILE_OPTIONS -fno-lto)
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${ARGN}" COMPILE_OPTIONS -fno-lto
+    SKIP_PRECOMPILE_HEADERS ON)
 endfunction()

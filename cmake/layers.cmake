@@ -14,6 +14,12 @@ function(cubesim_compile_options target)
     -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 endfunction()
 
+# Parses the headers that nearly every file includes once, and those in ARGN with them.
+function(cubesim_precompile target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <cmath> <fmt/format.h> <functional> <map>
+    <memory> <optional> <string> <variant> <vector> ${ARGN})
+endfunction()
+
 # A top-level folder as a library. Its headers are included as "cubesim/FOLDER/...", through an
 # include directory that holds that folder alone, so a layer can include only what it links.
 function(cubesim_layer folder)
@@ -24,6 +30,7 @@ function(cubesim_layer folder)
 
   add_library(${target} OBJECT ${ARGN})
   cubesim_compile_options(${target})
+  cubesim_precompile(${target})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_include_directories(${target} PUBLIC ${include_dir})
   target_compile_options(${target} PRIVATE

@@ -23,6 +23,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/support/command.cpp$")
 add_executable(cubesim_tests ${sources})
 cubesim_compile_options(cubesim_tests)
+cubesim_precompile(cubesim_tests <filesystem> <gmock/gmock.h> <nlohmann/json.hpp> <random>)
 target_link_libraries(cubesim_tests PRIVATE
   cubesim_fuzz_targets GTest::gmock_main nlohmann_json::nlohmann_json PkgConfig::SystemC rapidcheck)
 add_dependencies(cubesim_tests cubesim_cli)
@@ -33,6 +34,7 @@ gtest_discover_tests(cubesim_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 30
 function(add_python_test name file)
   add_test(NAME ${name} COMMAND ${CUBESIM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   set_tests_properties(${name} PROPERTIES
+    COST 60 # They are the longest, so they start first.
     TIMEOUT 300 ENVIRONMENT
     "CUBESIM_COMMAND=$<TARGET_FILE:cubesim_cli>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endfunction()

@@ -26,7 +26,7 @@ fi
 tidy() {
   local command=(clang-tidy --quiet --config-file=.clang-tidy "$1")
   if grep -qF "\"file\": \"$1\"" build/compile_commands.json; then
-    command+=(-p build)
+    command+=(-p build/linters)
   else
     # A header or an example: it is compiled as a user's code would be.
     command+=(-- -x c++ -std=c++20 -Itests -Ibuild/include/{sim,models,kernels,tools})
@@ -40,6 +40,16 @@ export -f tidy
 lint_cpp() {
   local file status=0
   clang-format --dry-run -Werror "$@" || status=1
+  # Debian's clang-tidy takes three times as long, since it also checks the system's headers.
+  local folder=$root/build/linters/clang
+  if [[ ! -d $folder ]] && command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$folder" -c conda-forge "${clang_tidy_packages[@]}" >&2 || return
+  fi
+  local PATH=$folder/bin:$PATH
+  # Without the precompiled headers, which are g++'s, and would hide a missing include.
+  mkdir -p build/linters
+  sed -E 's/ -include [^ ]*cmake_pch.hxx//' build/compile_commands.json \
+    >build/linters/compile_commands.json
   # Unless it is named, a header is checked as a part of the files that include it.
   for file; do
     if ((named > 0)) || [[ $file != *.h ]]; then printf '%s\0' "$file"; fi

@@ -20,6 +20,7 @@ lint_packages=(clang-format clang-tidy mypy)
 # Not from Debian: tools/lint.sh puts these into build/linters, from npm and from conda-forge.
 npm_packages=(eslint@9.39.1 @eslint/js@9.39.1 globals@16.5.0 prettier@3.6.2)
 ruff_package=ruff=0.16
+clang_tidy_packages=(clang-tools=22.1 clang-22=22.1)
 
 # Installs those of the named packages that are missing. Without apt, it only lists them.
 install_packages() {

@@ -142,12 +142,14 @@ void run_vector(const Job& job, Core& core, Channels& channels) {
   vec::RowReducer reducer(core, "reducer", DType::fp32, rows);
   Tile<UB> carried(core, "carried", DType::fp32, Capacity::per_row(rows));
   std::vector<Piece> pieces;
+  pieces.reserve(piece_count(job));
   for (Index i = 0; i < piece_count(job); ++i) pieces.emplace_back(job, core);
   // Away from the banks of the values that are added to it.
   UbCursor cursor(core);
   cursor.skip_to(far_end(core.chip(), out_bytes(job), ub_bytes(job, job.o.dtype()) - out_bytes(job),
                          best_skew(core.chip())));
   std::vector<Tile<UB>> outs;
+  outs.reserve(piece_count(job));
   for (Index i = 0; i < piece_count(job); ++i)
     outs.emplace_back(core, "out", DType::fp32, Capacity(rows, job.head_dim), Where{});
 

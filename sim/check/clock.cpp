@@ -17,11 +17,14 @@ PipeClock& entry_of(CoreClocks& clocks, int core) {
 // Both are in the order of their cores, so one pass does.
 bool covers(const CoreClocks& a, const CoreClocks& b) {
   auto known = a.begin();
-  return a.size() >= b.size() && std::ranges::all_of(b, [&](const auto& entry) {
-           while (known != a.end() && known->first < entry.first) ++known;
-           return known != a.end() && known->first == entry.first &&
-                  std::ranges::equal(known->second, entry.second, std::greater_equal{});
-         });
+  if (a.size() < b.size()) return false;
+  for (const auto& [core, clock] : b) {
+    while (known != a.end() && known->first < core) ++known;
+    if (known == a.end() || known->first != core ||
+        !std::ranges::equal(known->second, clock, std::greater_equal{}))
+      return false;
+  }
+  return true;
 }
 
 }  // namespace

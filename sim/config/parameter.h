@@ -83,8 +83,8 @@ class Param : public Parameter {
   Param(Parameters& owner, std::string name, std::optional<T> value, std::string help,
         Limits limits = {})
       : Parameter(owner, std::move(name), std::move(help)),
-        value_(value.value_or(T{})),
         chosen_(value.has_value()),
+        value_(std::move(value).value_or(T{})),
         limits_(limits) {}
 
   operator const T&() const { return value_; }
@@ -102,8 +102,8 @@ class Param : public Parameter {
  protected:
   void parse(std::string_view text) override;
 
-  T value_;
   bool chosen_;
+  T value_;
   Limits limits_;
 };
 

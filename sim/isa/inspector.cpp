@@ -64,6 +64,8 @@ void Inspector::fail_operand(const char* name, const Address& address, Space spa
     illegal("{} is in {}, which a {} core does not have", name, cubesim::name(space),
             cubesim::name(core));
   }
+  if (is_far(address))
+    illegal("{} is {} {:#x}, far outside it", name, cubesim::name(space), address.offset);
   illegal("{} is {} {:#x}, but must be aligned to {} B", name, cubesim::name(space), address.offset,
           alignment);
 }

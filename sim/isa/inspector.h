@@ -68,7 +68,7 @@ class Inspector {
   /// Requires an operand to be in `space`, and aligned as that space asks or to `alignment`.
   void operand(const char* name, const Address& address, Space space, Index alignment = 0) const {
     if (alignment == 0) alignment = kAlignment[space];
-    if (address.space != space || (address.offset & (alignment - 1)) != 0 ||
+    if (address.space != space || (address.offset & (alignment - 1)) != 0 || is_far(address) ||
         (space != GM && owner(space) != core)) [[unlikely]] {
       fail_operand(name, address, space, alignment);
     }
@@ -98,6 +98,11 @@ class Inspector {
   Footprint footprint;
 
  private:
+  // So far outside any memory that sums of it could overflow.
+  static bool is_far(const Address& address) {
+    constexpr Index kFar = Index{1} << 60;
+    return address.offset < -kFar || address.offset > kFar;
+  }
   void touch(Access::Kind kind, const Address& at, Index run, Index count, Index stride) {
     if (run <= 0 || count <= 0) return;
     const Access& access = footprint.emplace_back(Access{

@@ -21,7 +21,8 @@ class CrashTrap {
   /// Runs `code`, and returns how it died if it did. With `progress`, that value must keep
   /// changing.
   template <class Code>
-  static std::optional<std::string> run(Code code, const volatile Index* progress = nullptr) {
+  static std::optional<std::string> run(const Code& code,
+                                        const volatile Index* progress = nullptr) {
     CrashTrap trap(progress);
     if (const int signal = sigsetjmp(trap.landing_, 0)) return explain(signal);
     code();

@@ -8,6 +8,6 @@ namespace cubesim::trace {
 
 std::string write_trailer(const Trace& trace);
 /// Throws a std::exception that says what is missing or out of range.
-Trace read_trailer(std::string_view json);
+Trace read_trailer(std::string_view text);
 
 }  // namespace cubesim::trace

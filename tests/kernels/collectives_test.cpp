@@ -134,7 +134,8 @@ TEST(Links, AMeshGivesEachPairItsRateAndASwitchEachChip) {
   const auto mesh = load_chip("910b2").link;
   for (const int ranks : {2, 8})
     EXPECT_NEAR(
-        gb_per_s("910b2", ranks) / (ranks - 1) / (mesh.pair_gb_per_s * mesh.write_efficiency), 0.95, 0.05);
+        gb_per_s("910b2", ranks) / (ranks - 1) / (mesh.pair_gb_per_s * mesh.write_efficiency), 0.95,
+        0.05);
   EXPECT_NEAR(gb_per_s("a3", 8) / load_chip("a3").link.chip_gb_per_s, 0.95, 0.05);
 }
 

@@ -130,9 +130,9 @@ auto parameters(const std::string& subject) {
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
-  py::register_exception_translator([](std::exception_ptr thrown) {  // NOLINT(performance-*)
+  py::register_exception_translator([](std::exception_ptr thrown) {
     try {
-      std::rethrow_exception(thrown);
+      std::rethrow_exception(std::move(thrown));
     } catch (const RequestError& error) {
       const py::object refusal = py::module_::import("cubesim._errors").attr("RequestError");
       PyErr_SetObject(refusal.ptr(), refusal(as_text(error.what())).ptr());

@@ -207,6 +207,7 @@ bool Space::keeps(Index number) {
 Point Space::operator[](Index number) {
   move_to(number);
   Point point;
+  point.reserve(axes_.size() + derived_.size());
   for (const Axis& axis : axes_)
     point.push_back(
         {axis.key, axis.values.empty() ? as_text(*axis.variable) : axis.values[axis.at]});
@@ -217,6 +218,7 @@ Point Space::operator[](Index number) {
 
 std::vector<std::string> Space::varying() const {
   std::vector<std::string> keys;
+  keys.reserve(axes_.size() + derived_.size());
   for (const Axis& axis : axes_) keys.push_back(axis.key);
   for (const Derived& derived : derived_) keys.push_back(derived.key);
   return keys;

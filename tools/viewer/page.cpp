@@ -19,7 +19,7 @@ namespace {
 std::string base64(std::string_view bytes) {
   namespace iterators = boost::archive::iterators;
   using Digits = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
-  return {Digits(bytes.data()), Digits(bytes.data() + bytes.size())};
+  return {Digits(std::to_address(bytes.begin())), Digits(std::to_address(bytes.end()))};
 }
 
 std::string deflated(std::string_view bytes) {

@@ -227,5 +227,13 @@ TEST(Operands, MustSuitTheirInstruction) {
   }
 }
 
+TEST(Rules, AnAddressWhoseEndWouldOverflowIsRefused) {
+  Judge judge(load_chip("910b2"));
+  for (const Index offset : {INT64_MAX, INT64_MIN}) {
+    const BlockCopy op{.dst = {L1}, .src = judge.gm + offset, .blocks = 1};
+    EXPECT_THAT(judge.verdict(&Core::copy, op), HasSubstr("far outside"));
+  }
+}
+
 }  // namespace
 }  // namespace cubesim::testing
