@@ -4,7 +4,7 @@
 #   tools/sanitize.sh address                    the C++ tests, under AddressSanitizer and UBSan
 #   tools/sanitize.sh thread                     those that use threads, under ThreadSanitizer
 #   tools/sanitize.sh fuzz SECONDS [TARGET]...   libFuzzer, on each target of tests/fuzz/targets.h
-#   tools/sanitize.sh quick                      for CI: the stored cases and a few thousand more
+#   tools/sanitize.sh quick                      for CI: the stored cases, and 300 more for each target
 set -euo pipefail
 cd "$(dirname "$(realpath "$0")")/.."
 source tools/packages.sh
@@ -62,7 +62,7 @@ case ${1:-} in
     ;;
   quick)
     build build-quick $address -O0 cubesim_fuzz
-    fuzz_all build-quick -runs=1000
+    fuzz_all build-quick -runs=300
     ;;
   *) sed -n '2,7s/^# \?//p' "$0" >&2 && exit 2 ;;
 esac

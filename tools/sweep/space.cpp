@@ -181,6 +181,7 @@ Expression Space::compile(const Setting& formula) {
                   name);
             }
             std::vector<std::string> known;
+            known.reserve(variables_.size());
             for (const auto& variable : variables_) known.push_back(variable.first);
             refuse("unknown name '{}'; {}", name, suggest(name, known));
           }};
