@@ -6,12 +6,14 @@ namespace {
 // A core's counters for each rank follow its own, which the 950's cube core has two sets of.
 constexpr int kOwnCounters = 2 * kCrossFlagIds;
 
-int counter_for(int sender, int id) { return kOwnCounters + sender * kCrossFlagIds + id; }
+int counter_for(int sender, int id, Index ranks) {
+  return kOwnCounters + id * static_cast<int>(ranks) + sender;
+}
 
-std::string describe_counter(int counter, std::string_view own) {
+std::string describe_counter(int counter, std::string_view own, Index ranks) {
   if (counter < kOwnCounters) return fmt::format("{} {}", own, counter);
-  return flag_name(
-      CrossWait{.id = counter % kCrossFlagIds, .rank = (counter - kOwnCounters) / kCrossFlagIds});
+  const auto [id, sender] = std::div(counter - kOwnCounters, static_cast<int>(ranks));
+  return flag_name(CrossWait{.id = id, .rank = sender});
 }
 
 }  // namespace
@@ -45,7 +47,9 @@ FlagExchange::Group FlagExchange::group_of(int core, const CrossSet& op) const {
   switch (op.mode) {
     case CrossMode::all_cores: return {all, all, op.id};
     case CrossMode::rank:
-      return {{core, 1}, {op.rank * cores + core - first, 1}, counter_for(rank, op.id)};
+      return {{core, 1},
+              {op.rank * cores + core - first, 1},
+              counter_for(rank, op.id, launch_->grid.ranks)};
     case CrossMode::vector_pair: return {vectors, vectors, op.id};
     case CrossMode::cube_vector:
       return is_cube ? Group{cube, vectors, op.id} : Group{vectors, cube, op.id};
@@ -103,11 +107,12 @@ void FlagExchange::deliver(int core, int id, const Signal& signal) {
   std::erase_if(counter.taken_at, [&](Cycles time) { return time <= signal.site.cycle; });
   counter.signals.push() = signal;
   if (counter.signals.size() + counter.taken_at.size() > kCrossFlagMaxCount) {
-    Diagnostic overflow(Diagnostic::Kind::flag_overflow, signal.site,
-                        fmt::format("cross_set on {} raises {} of {} to {}, and it holds 0 to {}",
-                                    unit_of(signal.site), describe_counter(id, "counter"),
-                                    to_string(launch_->scope.cores[core].id),
-                                    kCrossFlagMaxCount + 1, kCrossFlagMaxCount));
+    Diagnostic overflow(
+        Diagnostic::Kind::flag_overflow, signal.site,
+        fmt::format("cross_set on {} raises {} of {} to {}, and it holds 0 to {}",
+                    unit_of(signal.site), describe_counter(id, "counter", launch_->grid.ranks),
+                    to_string(launch_->scope.cores[core].id), kCrossFlagMaxCount + 1,
+                    kCrossFlagMaxCount));
     overflow.fix = "make the producer wait for a flag that the consumer sends back";
     launch_->stop(std::move(overflow));
   }
@@ -116,7 +121,8 @@ void FlagExchange::deliver(int core, int id, const Signal& signal) {
 
 std::optional<FlagExchange::Signal> FlagExchange::take(int core, const CrossWait& op,
                                                        Cycles ready) {
-  Counter& counter = counter_of(core, op.rank < 0 ? op.id : counter_for(op.rank, op.id));
+  Counter& counter =
+      counter_of(core, op.rank < 0 ? op.id : counter_for(op.rank, op.id, launch_->grid.ranks));
   if (counter.signals.empty()) {
     counter.is_awaited = true;
     return std::nullopt;
@@ -151,10 +157,10 @@ void FlagExchange::report_leftovers() {
     launch_->findings.add(
         Diagnostic::Kind::flag_left_set, site.where, site.where,
         [&] {
-          Diagnostic left(
-              Diagnostic::Kind::flag_left_set, site,
-              fmt::format("{}, set by {}, {} when the kernel ends",
-                          describe_counter(id, "cross-core flag"), unit_of(site), state));
+          Diagnostic left(Diagnostic::Kind::flag_left_set, site,
+                          fmt::format("{}, set by {}, {} when the kernel ends",
+                                      describe_counter(id, "cross-core flag", launch_->grid.ranks),
+                                      unit_of(site), state));
           left.fix =
               "give each cross_set its cross_wait, or the next launch will find the flag set";
           return left;

@@ -49,8 +49,9 @@ address=address,undefined,fuzzer-no-link
 case ${1:-} in
   address)
     build build-address $address -O1 cubesim_tests
-    # The rest are Python, or crash a kernel on purpose.
-    run_tests build-address -E '^(Bench|Calibrate|Pages|Python)|EveryWayToDie|APointThatDies'
+    # The rest are Python, crash a kernel on purpose, or expect the line numbers that g++ gives.
+    run_tests build-address \
+      -E '^(Bench|Calibrate|Pages|Python)|EveryWayToDie|APointThatDies|TheExamplesAreCurrent'
     ;;
   thread)
     build build-thread thread -O1 cubesim_tests

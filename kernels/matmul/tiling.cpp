@@ -88,7 +88,9 @@ class Chooser {
   // Loads from GM want rows of a whole request; a quarter of that keeps L0 double-buffered.
   bool choose_k() {
     const Index full_row = chip_.largest_request_bytes() / size_of(problem_.operands.a.dtype);
-    Index step = std::min(full_row / 4, round_up(problem_.k, granule_));
+    Index step =
+        std::min(std::clamp(full_row / 4, granule_, Mmad::kMaxExtent / granule_ * granule_),
+                 round_up(problem_.k, granule_));
     for (const Param<Index>* l1 : {&params_.l1_k, &params_.l1_kb}) {
       if (l1->given()) step = std::min(step, std::max(*l1 / granule_ * granule_, granule_));
     }

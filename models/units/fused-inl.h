@@ -18,7 +18,7 @@ namespace cubesim::model::HWY_NAMESPACE {
 template <class V>
 HWY_INLINE V fused(V a, V b, V sum) {
   namespace hn = hwy::HWY_NAMESPACE;
-#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+#if HWY_TARGET == HWY_SCALAR
   constexpr hn::DFromV<V> kTag;
   std::array<hn::TFromV<V>, hn::MaxLanes(kTag)> x{}, y{}, z{};
   hn::StoreU(a, kTag, x.data());

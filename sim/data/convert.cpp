@@ -164,7 +164,9 @@ void widen(float* dst, const void* src, DType from, Index count) {
       return map<float, Half>(dst, src, count, [](float* out, const Half* in) HWY_ATTR {
         hn::StoreU(float_of(hn::ShiftLeft<16>(load_as_int(in))), kF32, out);
       });
-    case DType::fp32: std::memmove(dst, src, count * sizeof(float)); return;
+    case DType::fp32:
+      if (count > 0) std::memmove(dst, src, count * sizeof(float));
+      return;
     case DType::u64: refuse("u64 values cannot be read as numbers");
   }
 }

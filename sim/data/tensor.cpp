@@ -182,7 +182,7 @@ std::vector<float> Tensor::values() const {
 void Tensor::poison() {
   const Index size = size_of(spec_.dtype());
   if (bytes_ == rows() * cols() * size) {
-    std::memset(data(), 0xFF, bytes_);
+    std::fill_n(data(), bytes_, std::byte{0xFF});
     return;
   }
   const std::vector<std::byte> line(std::max(layout_.rows.extent, cols()) * size, std::byte{0xFF});

@@ -30,6 +30,8 @@ Function* choose_simd(Avx512 avx512, Avx2 avx2, Function* portable) {
 
 }  // namespace cubesim
 
+// Every compiler then has the scalar target as the portable one, and not only g++ 12.
+#define HWY_BROKEN_EMU128 1
 #define HWY_DISABLED_TARGETS \
   (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
 

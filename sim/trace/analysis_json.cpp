@@ -115,7 +115,8 @@ std::string diff_json(const Diff& diff) {
   const auto run = [](const Trace& trace) {
     Json json = heading(trace);
     const Json report = cubesim::json_of(trace.report);
-    for (const char* key : {"status", "bound_by", "pipes", "memory"}) json[key] = report[key];
+    for (const char* key : {"cycles", "time_us", "status", "bound_by", "pipes", "memory"})
+      json[key] = report[key];
     return json;
   };
   const auto times = [](const std::vector<Diff::Change<double>>& changes) {
@@ -132,7 +133,9 @@ std::string diff_json(const Diff& diff) {
   Json json{{"format", kFormat},
             {"before", run(before)},
             {"after", run(after)},
-            {"cycles_change", after.report.cycles - before.report.cycles},
+            {"cycles_change", before.report.finished && after.report.finished
+                                  ? Json(after.report.cycles - before.report.cycles)
+                                  : Json()},
             {"settings", Json::array()},
             {"states", times(diff.states)},
             {"critical_path", times(diff.lines)},

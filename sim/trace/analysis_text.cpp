@@ -149,6 +149,8 @@ std::string diff_text(const Diff& diff) {
   const Trace& before = diff.before.trace;
   const Trace& after = diff.after.trace;
   std::string text = fmt::format("before: {}after:  {}\n", title(before), title(after));
+  if (!before.report.finished || !after.report.finished)
+    return text + "A run that stopped early has no time to compare.\n";
   const double was = before.microseconds(before.report.cycles);
   const double is = after.microseconds(after.report.cycles);
   text += labelled(

@@ -244,6 +244,13 @@ TEST(Timing, QueuedBlocksAreSetUpOneAtATime) {
   }
 }
 
+TEST(Timing, MatmulsDefaultTileSuitsAnySectorSize) {
+  EXPECT_TRUE(matmul("m=64 n=64 k=256 A=fp32:row chip.l2.sector_bytes=32").ok());
+  EXPECT_TRUE(matmul("m=16 n=16 k=20000 A=int8:row chip.l2.sector_bytes=8192 "
+                     "chip.buffers.l0a=1048576 chip.buffers.l0b=1048576")
+                  .ok());
+}
+
 TEST(Timing, ADeadlockLeavesNothingForTheNextLaunch) {
   const auto work = [](Core& core) { core.fill({.dst = {L1}, .units = 1000}); };
   const Grid grid{.blocks = 5, .cores = 2};

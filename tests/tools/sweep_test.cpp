@@ -151,6 +151,11 @@ TEST(Sweep, FormulasSeeTheNumbersThatThePointGets) {
              "sweep: {density: {from: 0.1, to: 0.5, step: 0.1}}\n");
   ASSERT_EQ(work.cubesim("sweep s.yaml --no-verify").status, 0);
   EXPECT_EQ(read_csv(work.read("s.csv")).size(), 3);
+  work.write("z.yaml",
+             "kernel: matmul\nparams: {m: 16, n: 16, k: 16}\nwhere: scale != 0\n"
+             "sweep: {scale: {from: -0.3, to: 0.3, step: 0.1}}\n");
+  work.cubesim("sweep z.yaml --no-verify");
+  EXPECT_EQ(read_csv(work.read("z.csv")).size(), 6);
 
   ASSERT_EQ(work.cubesim("run matmul --m 32 --n 32 --k 32 --out c=a.npy").status, 0);
   work.write("t.yaml",

@@ -159,6 +159,14 @@ TEST_F(TraceCommand, ADiffNamesWhatChangedAndItsLinesAddUp) {
   EXPECT_EQ(output("trace diff t.json t.json")["critical_path"], json::array());
 }
 
+TEST_F(TraceCommand, ARunThatStoppedEarlyIsNoSpeedUp) {
+  cubesim("run matmul --timing-only --trace whole.json");
+  cubesim("run matmul --timing-only --trace part.json --max-instructions 20");
+  EXPECT_THAT(cubesim("trace diff whole.json part.json").out, HasSubstr("no time to compare"));
+  EXPECT_THAT(cubesim("trace diff whole.json part.json --json").out,
+              HasSubstr("\"cycles_change\": null"));
+}
+
 TEST_F(TraceCommand, ATraceThatAnotherToolSavedReadsTheSame) {
   output("run matmul --timing-only --trace t.json");  // large enough for several pieces
   const json summary = output("trace summary t.json");

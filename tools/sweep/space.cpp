@@ -27,6 +27,14 @@ double as_written(double number) {
   return number == std::floor(number) ? number : as_number(as_text(number)).value_or(number);
 }
 
+// Where the two nearly cancel, their rounding errors are all that is left.
+double sum_as_written(double a, double b) {
+  const double scale = std::max(std::abs(a), std::abs(b));
+  if (scale == 0 || a + b == std::floor(a + b)) return a + b;
+  const double unit = std::pow(10.0, std::ceil(std::log10(scale)) - 14);
+  return as_written(std::round((a + b) / unit) * unit);
+}
+
 const YamlNode* child(const YamlNode& map, std::string_view key) {
   const auto found = std::ranges::find(
       map.entries(), key, [](const YamlNode& entry) { return canonical_key(entry.key); });
@@ -192,7 +200,7 @@ void Space::move_to(Index number) {
     axis->at = number % axis->count;
     if (axis->variable == nullptr) continue;
     *axis->variable = axis->values.empty()
-                          ? as_written(axis->from + static_cast<double>(axis->at) * axis->step)
+                          ? sum_as_written(axis->from, static_cast<double>(axis->at) * axis->step)
                           : axis->numbers[axis->at];
   }
   for (const Derived& derived : derived_) *derived.variable = as_written(derived.formula.value());

@@ -54,6 +54,12 @@ Tuning::Tuning(const KernelInfo& kernel, RunRequest& request, const TuneOptions&
       is_matmul_(kernel.name == "matmul" && !is_kernel_source(request.kernel.value)),
       study_(kernel, is_matmul_ ? with_default_shape(request) : request) {
   if (request.options.trace.given()) request.protect_from(request.options.trace);
+  if (options.output.given()) {
+    const std::string csv = csv_path(options.output);
+    request.protect_from(csv);
+    if (request.options.trace.given() && resolved_path(csv) == resolved_path(request.options.trace))
+      refuse("the trace and the CSV are both {}", csv);
+  }
   if (*options.space == TuneOptions::Space::basic) {
     if (!is_matmul_) refuse("the basic space is for matmul");
     candidates_ = basic_candidates(study_, request, options.kernels);
