@@ -11,31 +11,31 @@ std::span<const std::uint8_t> entries_of(const Tensor& mask) {
           static_cast<std::size_t>(mask.bytes())};
 }
 
-// The positions in the mask of the blocks that may be present.
-std::vector<Index> allowed_blocks(Shape shape, Shape block, Triangle triangle) {
-  std::vector<Index> allowed;
+// Visits the position in the mask of each block that may be present.
+template <class Visit>
+void for_each_allowed(Shape shape, Shape block, Triangle triangle, Visit visit) {
   Index position = 0;
   for (const Span rows : Cuts(shape.rows, block.rows)) {
     for (const Span cols : Cuts(shape.cols, block.cols)) {
-      if (!zeroes_all(triangle, rows, cols)) allowed.push_back(position);
+      if (!zeroes_all(triangle, rows, cols)) visit(position);
       ++position;
     }
   }
-  return allowed;
 }
 
 // Selection sampling, seeded by the mask's random bytes. Unlike std::sample, it picks the same
 // blocks with every standard library.
-void choose_blocks(Tensor& mask, const std::vector<Index>& allowed, Index count) {
+void choose_blocks(Tensor& mask, Shape shape, Shape block, Triangle triangle, Index allowed,
+                   Index count) {
   const auto entries = entries_of(mask);
   std::seed_seq seed(entries.begin(), entries.begin() + std::min<Index>(mask.bytes(), 64));
   std::mt19937_64 random(seed);
   std::fill_n(mask.data(), mask.bytes(), std::byte{0});
-  for (std::size_t i = 0; count > 0; ++i) {
-    if (static_cast<Index>(random() % (allowed.size() - i)) >= count) continue;
-    mask.data()[allowed[i]] = std::byte{1};
+  for_each_allowed(shape, block, triangle, [&](Index position) {
+    if (count == 0 || static_cast<Index>(random() % allowed--) >= count) return;
+    mask.data()[position] = std::byte{1};
     --count;
-  }
+  });
 }
 
 }  // namespace
@@ -80,15 +80,25 @@ BlockMatrix SparseKernel::plan_mask(Plan& plan, Extent rows, Extent cols, Triang
            cols.value.name(), shape.cols, block.rows, block.cols, error.what());
   }
 
-  const std::vector<Index> allowed = allowed_blocks(shape, block, triangle);
-  const auto most = static_cast<double>(allowed.size());
+  Index allowed = 0;
+  for_each_allowed(shape, block, triangle, [&](Index /*position*/) { ++allowed; });
+  const auto most = static_cast<double>(allowed);
   if (const ArrayInfo* blocks = plan.given_even_if_empty("blocks"))
     density.default_to(std::min(static_cast<double>(blocks->shape[0]) / most, 1.0));
+  // Before the mask is drawn, which takes seconds at that size.
+  const double elements =
+      density * most * static_cast<double>(block.rows) * static_cast<double>(block.cols);
+  if (!plan.has_input("mask") && elements > static_cast<double>(plan.chip().hbm.bytes)) {
+    refuse("the present blocks have {:.0f} elements, and the HBM of {} has {} B", elements,
+           plan.chip().name, plan.chip().hbm.bytes);
+  }
   const bool is_flat = plan.given("mask") != nullptr && plan.given("mask")->shape.size() == 1;
   const Plan::Known mask = plan.known_input(
       "mask", DType::u8,
       is_flat ? Extents{grid_.rows * grid_.cols} : Extents{grid_.rows, grid_.cols},
-      [&](Tensor& random) { choose_blocks(random, allowed, std::llround(density * most)); });
+      [&](Tensor& random) {
+        choose_blocks(random, shape, block, triangle, allowed, std::llround(density * most));
+      });
   mask_ = mask.tensor;
 
   BlockMatrix matrix = BlockMatrix::sparse(shape, block, entries_of(mask.contents));

@@ -1,5 +1,6 @@
 #include "cubesim/sim/isa/fixpipe.h"
 
+#include <cmath>
 #include "cubesim/sim/data/copy.h"
 #include "cubesim/sim/data/quant_word.h"
 #include "cubesim/sim/isa/inspector.h"
@@ -138,6 +139,7 @@ std::optional<std::string> conversion_problem(const Chip& chip, DType from, DTyp
 }
 
 void inspect(const Fixpipe& op, Inspector& rules) {
+  if (op.clip && std::isnan(*op.clip)) illegal("clip is NaN, but must be a number");
   rules.operand("src", op.src, L0C, kSumRowBytes);
   rules.path(L0C, op.dst.space);
   if (op.dst.space == UB) {

@@ -35,6 +35,8 @@ std::string value_for(const Parameter& parameter, Choices& choose) {
 void require_no_fault(const Report& report, const RunRequest& request) {
   for (const Diagnostic& fault : report.diagnostics) {
     if (fault.kind == Diagnostic::Kind::instruction_limit) continue;
+    // Its `order` can ask for a race.
+    if (fault.kind == Diagnostic::Kind::race && report.kernel == "stream") continue;
     // A profile can take away what a kernel needs.
     if (fault.kind == Diagnostic::Kind::illegal_instruction && !request.chip_overrides.empty())
       continue;

@@ -92,6 +92,7 @@ TEST_F(Host, WhatIsPastALimitIsRefusedWithLittleMemory) {
         {"run matmul --m 99999999999999999999", "--m"},
         {"run matmul --m 4294967295 --n 4294967295 --k 4294967295 --timing-only", "PiB"},
         {"run matmul --m 200000 --n 200000 --k 200000 --timing-only", "HBM"},
+        {"run sparse_softmax --rows 4096 --cols 268435456 --timing-only", "HBM"},
         {"run elementwise --n 1099511627776 --chip.hbm.bytes 17592186044416", "host"}}) {
     const Outcome run = shell(fmt::format("ulimit -v 262144; cubesim {}", arguments));
     EXPECT_EQ(run.status, 2) << arguments;

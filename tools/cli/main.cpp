@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <malloc.h>
+#include <sys/mman.h>
 #include <algorithm>
 #include <array>
 #include <csignal>
@@ -58,6 +60,19 @@ void stop_at_once(int signal) {
   _exit(128 + signal);
 }
 
+// A chip is thousands of small objects, and the faults on their pages are much of a short run.
+void put_heap_on_huge_pages() {
+  constexpr std::uintptr_t kHugePage = 2 << 20;
+  constexpr int kStep = 64 << 20;
+  mallopt(M_TOP_PAD, kStep);
+  mallopt(M_MMAP_THRESHOLD, 2 * kHugePage);
+  char* const end = static_cast<char*>(sbrk(0));
+  // It makes the heap grow, and takes up what lies before the first huge page.
+  const std::size_t before = -reinterpret_cast<std::uintptr_t>(end) % kHugePage;
+  [[maybe_unused]] static void* volatile filler = std::malloc(before + kHugePage / 8);
+  madvise(end + before, kStep - kHugePage, MADV_HUGEPAGE);
+}
+
 int dispatch(Arguments arguments) {
   std::ranges::replace(arguments, std::string("-h"), std::string("--help"));
   if (arguments.empty()) {
@@ -85,6 +100,7 @@ int dispatch(Arguments arguments) {
 }  // namespace cubesim::cli
 
 int main(int argc, char** argv) {
+  cubesim::cli::put_heap_on_huge_pages();
   cubesim::enable_crash_traps();
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, cubesim::cli::stop_at_once);
   // With these ignored, a closed pipe or a file past its limit is an error with a message.

@@ -40,7 +40,9 @@ void run_or_help(const Arguments& arguments, std::optional<Report>& report) {
   apply_flags(arguments, *kernel.create(), request);
   report->chip = request.options.chip;
   ProgressLine line;
-  report = Runner().run(kernel, request, [&](const RunProgress& progress) { line.show(progress); });
+  // Never destroyed: the exit frees a large chip sooner than its destructors would.
+  static Runner& runner = *new Runner;
+  report = runner.run(kernel, request, [&](const RunProgress& progress) { line.show(progress); });
 }
 
 }  // namespace
