@@ -162,6 +162,12 @@ std::vector<Setting> YamlNode::flatten() const {
 }
 
 YamlNode parse_yaml(const std::string& text, const std::string& source) {
+  // yaml-cpp holds all of a bracketed list in memory before the builder can count its values.
+  const auto opens_value = [](char letter) {
+    return letter == ',' || letter == '[' || letter == '{';
+  };
+  if (std::ranges::count_if(text, opens_value) > kMaxValues)
+    refuse("{} has more than the limit of {} values", source, kMaxValues);
   std::istringstream stream(text);
   TreeBuilder builder(source);
   try {

@@ -72,6 +72,7 @@ TEST_F(Host, WhatIsPastALimitIsRefusedWithLittleMemory) {
   write("bomb.yaml", bomb);
   write("itself.yaml", "params: &p {m: *p}\n");
   write("deep.yaml", "params: " + std::string(1'000'000, '['));
+  write("nested.yaml", "params: " + std::string(150'000, '['));
   write("deep.json", R"({"cubesim": {"format": 1, "report": )" + std::string(1'000'000, '[') +
                          std::string(1'000'000, ']') + "}}");
   write("one.yaml", "extends: two.yaml\n");
@@ -85,6 +86,7 @@ TEST_F(Host, WhatIsPastALimitIsRefusedWithLittleMemory) {
        {std::pair{"run bomb.yaml", "aliases"},
         {"run itself.yaml", "itself.yaml"},
         {"run deep.yaml", "deep.yaml"},
+        {"run nested.yaml", "nested.yaml"},
         {"trace summary deep.json", "deep.json"},
         {"run matmul --chip one.yaml", "extends"},
         {"sweep wide.yaml", "the limit is"},
