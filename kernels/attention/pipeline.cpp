@@ -78,7 +78,8 @@ void run_cube(const Job& job, Core& core, Channels& channels) {
     for (const Span keys : Cuts(step.keys, job.cube_kv)) {
       k.push(job.k.matrix(step.matrix).block(keys, depth).transposed());
       const TileView<L1>& queries = q.front();
-      multiplier.multiply(sums.acquire(), queries, k.front());
+      const TileView<L1>& held = k.front();  // As an argument, its wait would have no fixed order.
+      multiplier.multiply(sums.acquire(), queries, held);
       k.pop();
       if (step.is_last && keys.end() == step.keys.end()) q.pop();
       send(channels.scores, keys.begin - step.keys.begin, step.keys.size);
