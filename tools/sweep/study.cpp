@@ -6,12 +6,12 @@ namespace cubesim::sweep {
 namespace {
 
 // A flag replaces what a run file says.
-std::vector<Setting> last_of_each(const std::vector<Setting>& settings) {
+template <class NameOf>
+std::vector<Setting> last_of_each(const std::vector<Setting>& settings, NameOf name_of) {
   std::vector<Setting> kept;
   for (const Setting& setting : settings) {
-    std::erase_if(kept, [&](const Setting& earlier) {
-      return canonical_key(earlier.key) == canonical_key(setting.key);
-    });
+    std::erase_if(
+        kept, [&](const Setting& earlier) { return name_of(earlier.key) == name_of(setting.key); });
     kept.push_back(setting);
   }
   return kept;
@@ -34,9 +34,9 @@ std::string shell_word(const std::string& word) {
 Study::Study(KernelInfo kernel, const RunRequest& request)
     : kernel(std::move(kernel)),
       subject(request.kernel.value),
-      params(last_of_each(request.params)),
+      params(last_of_each(request.params, canonical_key)),
       chip_overrides(request.chip_overrides),
-      inputs(last_of_each(request.inputs)),
+      inputs(last_of_each(request.inputs, std::identity{})),
       outputs(request.outputs),
       arrays(request.arrays) {
   for (const Parameter* option : request.options.parameters()) {
