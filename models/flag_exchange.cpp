@@ -27,7 +27,7 @@ FlagExchange::FlagExchange(const sc_core::sc_module_name& name, const Timebase& 
 void FlagExchange::begin_launch(Launch& launch) {
   launch_ = &launch;
   gatherings_.clear();
-  counters_.clear();
+  counters_.assign(launch.scope.cores.size(), {});
 }
 
 // A launch numbers its cores rank by rank: the cube cores first, and then the vector cores.
@@ -96,7 +96,6 @@ void FlagExchange::gather(Arrival& arrival, Cycles now) {
 }
 
 FlagExchange::Counter& FlagExchange::counter_of(int core, int id) {
-  counters_.resize(launch_->scope.cores.size());
   std::vector<Counter>& own = counters_[core];
   if (id >= std::ssize(own)) own.resize(id + 1);
   return own[id];

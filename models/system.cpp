@@ -20,12 +20,12 @@ SystemModule::SystemModule(const sc_core::sc_module_name& name, const Chip& chip
 Report SystemModule::run(Launch& launch, int threads) {
   launch_ = &launch;
   time_.begin_launch();
-  exchange_.begin_launch(launch);
   launch.scope.histories.resize(launch.tensors.size());
   launch.scope.blocks_queue = launch.grid.blocks > launch.grid.cores;
   if (launch.options.observer != nullptr) launch.options.observer->begin_launch(launch.grid.ranks);
   cores_.clear();
   for (Index rank = 0; rank < launch.grid.ranks; ++rank) chips_[rank].begin_launch(launch, cores_);
+  exchange_.begin_launch(launch);
   if (threads > 0) {
     launch.effects.emplace(static_cast<int>(cores_.size()), threads,
                            [this](int core) { return cores_[core]->datapath(); });

@@ -40,7 +40,7 @@ export -f tidy
 lint_cpp() {
   local file status=0
   clang-format --dry-run -Werror "$@" || status=1
-  # Debian's clang-tidy takes three times as long, since it also checks the system's headers.
+  # Debian's clang-tidy takes nearly twice as long, since it also checks the system's headers.
   local folder=$root/build/linters/clang
   if [[ ! -d $folder ]] && command -v micromamba >/dev/null; then
     micromamba create -q -y -p "$folder" -c conda-forge "${clang_tidy_packages[@]}" >&2 || return

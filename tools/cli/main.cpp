@@ -1,8 +1,8 @@
 #include <fmt/format.h>
-#include <unistd.h>
-
 #include <malloc.h>
 #include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <csignal>

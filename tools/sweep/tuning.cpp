@@ -9,11 +9,8 @@
 namespace cubesim::sweep {
 namespace {
 
-std::string csv_path(std::string path) {
-  if (!lowercase(path).ends_with(".csv")) path += ".csv";
-  std::error_code told_when_opened;
-  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), told_when_opened);
-  return path;
+std::string csv_path(const std::string& path) {
+  return lowercase(path).ends_with(".csv") ? path : path + ".csv";
 }
 
 // CATLASS's tuner has a default problem of its own.
@@ -71,7 +68,12 @@ Tuning::Tuning(const KernelInfo& kernel, RunRequest& request, const TuneOptions&
 
 Results Tuning::run(const OnProgress& on_progress, const OnWait& on_wait) const {
   std::optional<OutputFile> csv;
-  if (options_.output.given()) csv.emplace(csv_path(options_.output));
+  if (options_.output.given()) {
+    const std::filesystem::path path = csv_path(options_.output);
+    std::error_code told_when_opened;
+    std::filesystem::create_directories(path.parent_path(), told_when_opened);
+    csv.emplace(path);
+  }
   WorkerPool pool(study_, count_jobs(options_.jobs), on_wait);
   Results results(
       space_ ? search(*space_, *options_.space == TuneOptions::Space::full, pool, on_progress)
